@@ -1,0 +1,1 @@
+"""The pipeline, written once. The public names are exported by `fusekit` itself."""

@@ -1,0 +1,31 @@
+"""The one array convention: float32 from 0 to 1, shaped (H, W) for grey and (H, W, 3) for RGB."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+# OpenCV's stubs don't carry dtypes, so a stricter alias would need a cast at every call.
+Array = NDArray[Any]
+Image = NDArray[Any]
+
+_OPENCV_DEPTHS = {np.dtype(np.uint8): cv2.CV_8U, np.dtype(np.uint16): cv2.CV_16U}
+
+
+def to_unit(pixels: Array) -> Image:
+    """Scale unsigned integers by their type's peak. Floats are taken as 0 to 1 already."""
+    if pixels.dtype.kind == "f":
+        return pixels.astype(np.float32, copy=False)
+    image: Image = np.divide(pixels, np.float32(np.iinfo(pixels.dtype).max), dtype=np.float32)
+    return image
+
+
+def from_unit(image: Image, dtype: DTypeLike) -> Array:
+    """Clip to 0 to 1, and round to the nearest level of uint8 or uint16 (floats stay floats)."""
+    dtype = np.dtype(dtype)
+    if dtype.kind == "f":
+        return np.clip(image, 0, 1).astype(dtype, copy=False)
+    # One saturating pass, with no float temporary.
+    peak = np.iinfo(dtype).max
+    return cv2.addWeighted(image, peak, image, 0, 0, dtype=_OPENCV_DEPTHS[dtype])

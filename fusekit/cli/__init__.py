@@ -1,0 +1,52 @@
+"""The command line. Each command parses, calls the API and prints.
+
+A command imports the API inside its function, so that `--help` loads nothing heavy.
+"""
+
+import logging
+from importlib import import_module
+from typing import Any
+
+import click
+
+from fusekit.errors import FusekitError, UsageError
+
+# Each is the module of that name in this package, and holds a `command`.
+COMMANDS: tuple[str, ...] = ("methods",)
+ALIASES = {"eval": "evaluate"}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        name = ALIASES.get(cmd_name, cmd_name)
+        if name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"{__name__}.{name.replace('-', '_')}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (FusekitError, OSError) as error:
+            failure = click.ClickException(str(error))
+            failure.exit_code = 2 if isinstance(error, UsageError) else 1
+            raise failure from error
+
+
+class _ToStderr(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(self.format(record), err=True)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="fusekit")
+def main() -> None:
+    """Fuse pictures: infrared with visible, focus stacks, exposure and medical pairs."""
+    logger = logging.getLogger("fusekit")
+    logger.handlers = [_ToStderr()]
+    logger.setLevel(logging.INFO)

@@ -1,0 +1,1 @@
+"""One file a classical method, one folder a learned one."""

@@ -1,0 +1,1 @@
+"""Picture operations that methods share."""

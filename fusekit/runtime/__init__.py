@@ -1,0 +1,1 @@
+"""Finds weights, picks the device, runs a network and tiles big pictures."""

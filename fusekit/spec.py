@@ -1,0 +1,97 @@
+"""Light data that describes a method. Help, docs tables and registry-wide tests all read it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from fusekit.errors import UsageError
+
+Value = bool | int | float | str
+
+_BOOLEANS = {"true": True, "yes": True, "on": True, "1": True}
+_BOOLEANS |= {"false": False, "no": False, "off": False, "0": False}
+
+
+class Task(StrEnum):
+    IR_VISIBLE = "ir-visible"
+    MULTI_FOCUS = "multi-focus"
+    EXPOSURE = "exposure"
+    MEDICAL = "medical"
+    DEPTH = "depth"
+
+
+FUSION_TASKS = (Task.IR_VISIBLE, Task.MULTI_FOCUS, Task.EXPOSURE, Task.MEDICAL)
+
+
+@dataclass(frozen=True)
+class Param:
+    """A typed setting. Its type is that of its default."""
+
+    name: str
+    default: Value
+    help: str
+    choices: tuple[str, ...] = ()
+    low: float = -math.inf
+    high: float = math.inf
+
+    def parse(self, given: object) -> Value:
+        """Check a value from Python, or its text from the command line."""
+        kind, text = type(self.default), str(given)
+        try:
+            value = _BOOLEANS[text.lower()] if kind is bool else kind(text)
+        except (KeyError, ValueError):
+            raise UsageError(f"{self.name}={text}: expected {kind.__name__}") from None
+        if self.choices and value not in self.choices:
+            raise UsageError(f"{self.name}={text}: choose from {', '.join(self.choices)}")
+        if not isinstance(value, str) and not (
+            math.isfinite(value) and self.low <= value <= self.high
+        ):
+            raise UsageError(f"{self.name}={text}: must be from {self.low:g} to {self.high:g}")
+        return value
+
+
+def resolve(params: Sequence[Param], given: Mapping[str, object], owner: str) -> dict[str, Any]:
+    """Return every parameter's checked value, with defaults for those not given."""
+    known = {param.name: param for param in params}
+    values = {param.name: param.default for param in params}
+    for key, value in given.items():
+        name = key.replace("-", "_")
+        if name not in known:
+            choices = ", ".join(known) or "none"
+            raise UsageError(f"{owner} has no parameter '{key}'; its parameters: {choices}")
+        values[name] = known[name].parse(value)
+    return values
+
+
+@dataclass(frozen=True)
+class Model:
+    """The network behind a learned method. Pointers are "module:name", imported on first use."""
+
+    name: str
+    """Weights record this name. Methods that share a network share it."""
+    network: str
+    """The torch module's class, built from the `architecture` that its weights record."""
+    default_weights: str | None = None
+    recipe: str | None = None
+    settings: tuple[Param, ...] = ()
+    """What `fusekit train --set` accepts."""
+    gpu_from_megapixels: float = 10.0
+    """The size of job from which a GPU repays its start-up."""
+
+
+@dataclass(frozen=True)
+class MethodSpec:
+    name: str
+    summary: str
+    tasks: tuple[Task, ...]
+    code: str
+    """"module:name" of `fuse(sources, context, **params)`, imported on first use."""
+    citation: str = ""
+    max_sources: int | None = 2
+    """None for a stack of any length."""
+    params: tuple[Param, ...] = ()
+    model: Model | None = None
+    best_for: tuple[Task, ...] = ()
+    """The tasks for which users who name no method are pointed to this one."""

@@ -1,0 +1,1 @@
+"""The one trainer, its checkpoints, the export and the losses that recipes share."""
