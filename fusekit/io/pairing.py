@@ -1,0 +1,95 @@
+"""Matches the pictures of several folders by name, and never by position."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Container, Hashable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from fusekit.errors import FusekitError
+from fusekit.io.folders import list_pictures, natural_key
+
+# Words that tell a picture's role, not its scene.
+MARKERS = frozenset(
+    {"ir", "inf", "infrared", "nir", "swir", "mwir", "lwir", "tir", "thermal", "therm"}
+    | {"vi", "vis", "visible", "visual", "rgb", "color", "colour"}
+    | {"mri", "mr", "ct", "pet", "spect", "fused", "fusion", "result", "gt", "depth"}
+)
+# These can as well be part of a scene's name, so most of a folder's files must carry them.
+WEAK_MARKERS = frozenset(
+    {"a", "b", "c", "d", "f", "i", "r", "t", "v", "w", "near", "far", "under", "over", "ue", "oe"}
+)
+
+
+@dataclass(frozen=True)
+class Pairing:
+    groups: list[tuple[Path, ...]]
+    """One picture from each folder, in the folders' order."""
+    problems: list[str]
+    """A line for each name that is unmatched or ambiguous."""
+
+
+def pair_folders(folders: Sequence[Path], ignore: Container[Path] = ()) -> Pairing:
+    """Match equal names first, whatever their extensions, and then names without their markers."""
+    listings = []
+    for folder in folders:
+        listings.append([p for p in list_pictures(folder, recursive=True) if p not in ignore])
+        if not listings[-1]:
+            raise FusekitError(f"{folder}: holds no pictures")
+    exact = _gather(listings, [_exact_name(folder) for folder in folders])
+    matched = [slots for slots in exact if all(slots)]
+    taken = {path for slots in matched for slot in slots for path in slot}
+    rest = [[path for path in listing if path not in taken] for listing in listings]
+    if any(rest):
+        matched += _gather(rest, list(map(_scene_name, folders, listings)))
+
+    groups, problems = [], []
+    for slots in matched:
+        names = ", ".join(str(path) for slot in slots for path in slot)
+        if missing := [str(f) for f, slot in zip(folders, slots, strict=True) if not slot]:
+            problems.append(f"{names}: unmatched, with no such name in {' or '.join(missing)}")
+        elif any(len(slot) > 1 for slot in slots):
+            problems.append(f"{names}: ambiguous, as one folder has this name twice; rename one")
+        else:
+            groups.append(tuple(slot[0] for slot in slots))
+    return Pairing(sorted(groups, key=lambda group: natural_key(group[0])), problems)
+
+
+def _gather(
+    listings: list[list[Path]], namers: list[Callable[[Path], Hashable]]
+) -> list[list[list[Path]]]:
+    """For each name, the files of each folder that bear it."""
+    slots: dict[Hashable, list[list[Path]]] = defaultdict(lambda: [[] for _ in listings])
+    for index, (listing, name_of) in enumerate(zip(listings, namers, strict=True)):
+        for path in listing:
+            slots[name_of(path)][index].append(path)
+    return list(slots.values())
+
+
+def _exact_name(folder: Path) -> Callable[[Path], Hashable]:
+    return lambda path: unicodedata.normalize("NFC", str(path.relative_to(folder).with_suffix("")))
+
+
+def _scene_name(folder: Path, listing: list[Path]) -> Callable[[Path], Hashable]:
+    counts = Counter(word for path in listing for word in set(_words(path.stem)))
+    own_name = {word for word in _words(folder.resolve().name) if not word.isdecimal()}
+    usual = {word for word in WEAK_MARKERS | own_name if 2 * counts[word] > len(listing)}
+
+    def name(path: Path) -> Hashable:
+        words = _words(path.stem)[::-1]
+        # A name has one role: in IR_7a, the "a" belongs to the scene.
+        roles = usual if MARKERS.isdisjoint(words) else usual & own_name
+        for marker in roles.intersection(words):
+            words.remove(marker)
+        parts = [*map(_words, path.relative_to(folder).parent.parts), words]
+        return tuple(tuple(word for word in part if word not in MARKERS) for part in parts)
+
+    return name
+
+
+def _words(name: str) -> list[str]:
+    """Split at separators, digits and camelCase. Case and leading zeros don't count."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFC", name))
+    words = re.findall(r"\d+|[^\d\s_.()\[\]-]+", spaced.casefold())
+    return [str(int(word)) if word.isdecimal() else word for word in words]
