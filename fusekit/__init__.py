@@ -7,9 +7,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from fusekit.api.datasets import blur_dataset as blur_dataset
+    from fusekit.api.datasets import crop_patches as crop_patches
+    from fusekit.api.fuser import Fuser as Fuser
+    from fusekit.api.fuser import fuse as fuse
+    from fusekit.api.fuser import load as load
+    from fusekit.api.training import train as train
     from fusekit.errors import FusekitError as FusekitError
 
 _HOMES = {
+    "blur_dataset": "api.datasets",
+    "crop_patches": "api.datasets",
+    "train": "api.training",
+    "Fuser": "api.fuser",
+    "load": "api.fuser",
+    "fuse": "api.fuser",
     "FusekitError": "errors",
 }
 __all__ = list(_HOMES)

@@ -10,6 +10,7 @@ from fusekit.spec import MethodSpec
 
 # Each name's module holds its SPEC, and is imported only when that method is asked for.
 BUILT_IN = {
+    "cnn": "fusekit.methods.cnn",
     "mean": "fusekit.methods.mean",
 }
 

@@ -74,6 +74,8 @@ class Model:
     network: str
     """The torch module's class, built from the `architecture` that its weights record."""
     default_weights: str | None = None
+    shipped_weights: tuple[str, ...] = ()
+    """The folders in `models/` that hold this model."""
     recipe: str | None = None
     settings: tuple[Param, ...] = ()
     """What `fusekit train --set` accepts."""
@@ -95,3 +97,19 @@ class MethodSpec:
     model: Model | None = None
     best_for: tuple[Task, ...] = ()
     """The tasks for which users who name no method are pointed to this one."""
+
+
+def training_settings(steps: int, batch_size: int, learning_rate: float) -> tuple[Param, ...]:
+    """The settings that every recipe has, with its paper's values as their defaults."""
+    return (
+        Param("steps", steps, "Optimiser steps in all.", low=1),
+        Param("batch_size", batch_size, "Examples in a step, for each process.", low=1),
+        Param("learning_rate", learning_rate, "The highest learning rate.", low=0),
+        Param(
+            "schedule",
+            "recipe",
+            "The recipe's own, or a warm-up and a cosine decay, which suits short runs.",
+            choices=("recipe", "cosine"),
+        ),
+        Param("validate_every", 200, "Steps between validations and checkpoints.", low=1),
+    )

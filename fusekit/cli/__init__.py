@@ -12,7 +12,12 @@ import click
 from fusekit.errors import FusekitError, UsageError
 
 # Each is the module of that name in this package, and holds a `command`.
-COMMANDS: tuple[str, ...] = ("methods",)
+COMMANDS: tuple[str, ...] = (
+    "train",
+    "crop-patches",
+    "blur-dataset",
+    "methods",
+)
 ALIASES = {"eval": "evaluate"}
 
 

@@ -1,0 +1,128 @@
+"""The pipeline: read, align, run the method, restore colour and depth."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, fields
+from functools import partial
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import cv2
+import numpy as np
+
+from fusekit import registry
+from fusekit.api.frames import Source, readers
+from fusekit.api.prepare import Scene, prepare
+from fusekit.api.settings import InputOptions, Settings
+from fusekit.arrays import Array, Image, from_unit
+from fusekit.errors import FusekitError, UsageError
+from fusekit.io.images import Picture, write_picture
+from fusekit.runtime import weights
+from fusekit.runtime.context import Context
+from fusekit.runtime.device import Placement, check_device
+from fusekit.spec import MethodSpec, Task, resolve
+
+
+class Fuser:
+    """A method with its settings checked and its weights loaded. Threads may share one."""
+
+    def __init__(self, settings: Settings, expected_items: int = 1) -> None:
+        self.settings = settings
+        self.spec = registry.get(settings.method)
+        self.params = resolve(self.spec.params, settings.params, self.spec.name)
+        self.task = _task(self.spec, settings.inputs.task)
+        self._expected_items, self._pixels_seen = expected_items, 0
+        self._method = _load_code(self.spec)
+        self._weights = self._placement = None
+        check_device(settings.device)
+        if self.spec.model:
+            self._weights = weights.find(self.spec.model, settings.weights)
+            threads = settings.jobs or cv2.getNumberOfCPUs()
+            self._placement = Placement(self._weights, settings.device, threads)
+        elif settings.weights:
+            raise UsageError(f"{self.spec.name} takes no weights")
+
+    def __call__(self, sources: Sequence[Source] | Source, maps: str | Path | None = None) -> Array:
+        """Fuse paths or arrays. The result has the deepest of the sources' types."""
+        alone = isinstance(sources, str | os.PathLike | Picture)
+        listed: Any = [sources] if alone else sources
+        return self.run(listed, Path(maps) if maps else None).pixels
+
+    def run(self, sources: Sequence[Source], maps: Path | None = None) -> Picture:
+        frames = readers(sources)
+        if not 2 <= len(frames) <= (self.spec.max_sources or len(frames)):
+            wanted = (
+                "2" if self.spec.max_sources == 2 else f"2 to {self.spec.max_sources or 'many'}"
+            )
+            given = f"{sources[0]}: " if len(sources) == 1 and isinstance(sources[0], Path) else ""
+            raise UsageError(f"{given}{self.spec.name} fuses {wanted} pictures, not {len(frames)}")
+        scene = prepare(frames, self.task, self.settings.inputs)
+        return scene.finish(self.apply(scene, maps))
+
+    def apply(self, scene: Scene, maps: Path | None = None) -> Image:
+        """Run the method alone."""
+        height, width = scene.reference.pixels.shape[:2]
+        pixels = height * width * len(scene.frames) // 2
+        # A fuser that is used again and again is a big job too.
+        self._pixels_seen += pixels
+        job_pixels = max(pixels * self._expected_items, self._pixels_seen)
+        network = self._placement.network_for(job_pixels) if self._placement else None
+        context = Context(self.task, network, partial(_save_map, maps) if maps else None)
+        fused: Image = self._method(scene.frames, context, **self.params)
+        return fused
+
+    def describe(self) -> dict[str, Any]:
+        """What decides the result, apart from the sources, ready for JSON."""
+        inputs = asdict(self.settings.inputs)
+        return {
+            "method": self.spec.name,
+            "params": self.params,
+            "inputs": {k: str(v) if isinstance(v, Path) else v for k, v in inputs.items()},
+            "weights": self._weights
+            and {"name": Path(self._weights.name).name, "hash": self._weights.digest()},
+        }
+
+
+def load(
+    method: str,
+    *,
+    weights: str | Path | None = None,
+    device: str = "auto",
+    jobs: int | None = None,
+    **params: Any,
+) -> Fuser:
+    """Make a reusable fuser. `params` are the method's own and those of `InputOptions`."""
+    inputs = {f.name: params.pop(f.name) for f in fields(InputOptions) if f.name in params}
+    return Fuser(Settings(method, params, weights, device, jobs, InputOptions(**inputs)))
+
+
+def fuse(
+    sources: Sequence[Source] | Source,
+    method: str,
+    *,
+    maps: str | Path | None = None,
+    **params: Any,
+) -> Array:
+    """Fuse paths or NumPy arrays (grey or RGB), or one stack. `params` are as for `load`."""
+    return load(method, **params)(sources, maps)
+
+
+def _task(spec: MethodSpec, named: str | None) -> Task | None:
+    if named is None:
+        return spec.tasks[0] if len(spec.tasks) == 1 else None
+    if named not in spec.tasks:
+        raise UsageError(f"{spec.name} serves {', '.join(spec.tasks)}, not {named}")
+    return Task(named)
+
+
+def _load_code(spec: MethodSpec) -> Any:
+    try:
+        return resolve_name(spec.code)
+    except Exception as error:  # A plugin's module may raise anything.
+        raise FusekitError(f"the method '{spec.name}' failed to load: {error!r}") from error
+
+
+def _save_map(folder: Path, name: str, picture: Array) -> None:
+    pixels = from_unit(picture, np.uint8) if picture.dtype.kind == "f" else picture
+    write_picture(folder / f"{name}.png", Picture(pixels, name))

@@ -1,0 +1,54 @@
+"""Picks where a network runs, and opens it there."""
+
+import re
+import shutil
+import threading
+
+from fusekit.errors import FusekitError, UsageError
+from fusekit.runtime.context import Network
+from fusekit.runtime.weights import Weights
+
+
+def check_device(name: str) -> str:
+    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?|mps", name):
+        raise UsageError(f"there is no device '{name}'; choose auto, cpu, cuda, cuda:N or mps")
+    return name
+
+
+def cuda_is_there() -> bool:
+    # Looking for the driver first spares machines without one the import of torch.
+    if not shutil.which("nvidia-smi"):
+        return False
+    import torch
+
+    return torch.cuda.is_available()
+
+
+class Placement:
+    """A network on the chosen device. Under `auto` it moves to a GPU for a job that repays it."""
+
+    def __init__(self, weights: Weights, device: str, threads: int) -> None:
+        self._weights, self._threads = weights, threads
+        self._may_move = check_device(device) == "auto" and weights.tensors is not None
+        self._network = self._open("cpu" if device == "auto" else device)
+        self._lock = threading.Lock()
+
+    def network_for(self, job_pixels: int) -> Network:
+        with self._lock:
+            if self._may_move and job_pixels >= self._weights.model.gpu_from_megapixels * 1e6:
+                self._may_move = False
+                if cuda_is_there():
+                    self._network = self._open("cuda")
+        return self._network
+
+    def _open(self, device: str) -> Network:
+        weights = self._weights
+        if device == "cpu" and weights.graph:
+            from fusekit.runtime.graph_network import GraphNetwork
+
+            return GraphNetwork(weights.graph, weights.model, self._threads)
+        if not weights.tensors:
+            raise FusekitError(f"{weights.name}: '{device}' needs the .safetensors file")
+        from fusekit.runtime.torch_network import TorchNetwork
+
+        return TorchNetwork(weights.tensors, weights.model, device)

@@ -1,0 +1,32 @@
+"""Runs an exported graph on the CPU, through ONNX Runtime."""
+
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from fusekit.arrays import Array
+from fusekit.runtime import weights
+from fusekit.spec import Model
+
+
+class GraphNetwork:
+    def __init__(self, path: Path, model: Model, threads: int) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 4
+        # Spinning threads would take the cores from the decoding and filtering between runs.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        # A plan for each size of picture would make memory grow over a mixed batch.
+        options.enable_mem_pattern = False
+        graph = path.read_bytes()
+        try:
+            self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        except Exception as error:  # ONNX Runtime's errors share no narrower base class.
+            raise weights.damaged(path) from error
+        weights.read_label(self._session.get_modelmeta().custom_metadata_map, model, path)
+        self._names = [node.name for node in self._session.get_inputs()]
+
+    def __call__(self, *inputs: Array) -> list[Array]:
+        arrays = (np.ascontiguousarray(array, dtype=np.float32) for array in inputs)
+        return list(self._session.run(None, dict(zip(self._names, arrays, strict=True))))

@@ -1,0 +1,96 @@
+"""The focus classifier of Liu et al., which `cnn`, `cnn-pyramid` and `nsst-cnn` share."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from fusekit.arrays import Array, Image
+from fusekit.ops.colour import luma
+from fusekit.ops.regions import UNDECIDED
+from fusekit.runtime.context import Context, Network
+from fusekit.runtime.tiling import Window, run_tiled
+from fusekit.spec import Model, Param, training_settings
+
+PATCH = 16
+_STRIDE = 2
+_CELLS = PATCH // _STRIDE
+
+MODEL = Model(
+    name="cnn",
+    network="fusekit.methods.cnn.network:Siamese",
+    default_weights="cnn",
+    shipped_weights=("cnn",),
+    recipe="fusekit.methods.cnn.recipe:SiameseRecipe",
+    settings=(
+        *training_settings(steps=156_250, batch_size=128, learning_rate=1e-4),
+        Param("variant", "full", "The slight model has no fc1.", choices=("full", "slight")),
+        Param("optimiser", "sgd", "Adam needs far fewer steps.", choices=("sgd", "adam")),
+        Param("noise", 0.0, "The most noise added to both patches, in grey levels.", low=0),
+    ),
+    gpu_from_megapixels=2,
+)
+
+
+def patch_scores(network: Network, grey: Image) -> Image:
+    """The sharpness of each 16×16 patch at stride 2: the logit of a pair is their difference."""
+    height, width = grey.shape
+    # Whole cells, and at least one patch.
+    below, right = max(PATCH - height, height % 2), max(PATCH - width, width % 2)
+    grey = cv2.copyMakeBorder(grey, 0, below, 0, right, cv2.BORDER_REPLICATE)
+
+    def score(cells: Window) -> Image:
+        rows, columns = (slice(_STRIDE * s.start, _STRIDE * (s.stop - 1) + PATCH) for s in cells)
+        scores: Image = network(grey[None, None, rows, columns])[0][0, 0]
+        return scores
+
+    shape = tuple((length - PATCH) // _STRIDE + 1 for length in grey.shape)
+    return run_tiled(score, shape, side=136, margin=2)
+
+
+def preference(scores_a: Image, scores_b: Image) -> Image:
+    """2p − 1, where p is the score map. This form changes sign exactly when the sources swap."""
+    difference = (scores_a - scores_b) / 2
+    leaning: Image = np.copysign(np.tanh(np.abs(difference)), difference)
+    return leaning
+
+
+def average_overlaps(patch_values: Image, shape: tuple[int, ...]) -> Image:
+    """Give each pixel the mean value of the patches that cover it."""
+    cover = np.ones(_CELLS, np.float32)
+    padded = np.pad(patch_values, (0, _CELLS - 1))
+    last = (_CELLS - 1, _CELLS - 1)
+    sums = cv2.sepFilter2D(padded, -1, cover, cover, anchor=last, borderType=cv2.BORDER_CONSTANT)
+    counts = (np.convolve(np.ones(length, np.float32), cover) for length in patch_values.shape)
+    cells = sums / np.outer(*counts)
+    pixels = cv2.resize(cells, None, fx=_STRIDE, fy=_STRIDE, interpolation=cv2.INTER_NEAREST)
+    return pixels[: shape[0], : shape[1]]
+
+
+def focus_map(network: Network, grey_a: Image, grey_b: Image) -> Image:
+    """The probability, at each pixel, that `grey_a` is the sharper."""
+    leaning = preference(patch_scores(network, grey_a), patch_scores(network, grey_b))
+    return (average_overlaps(leaning, grey_a.shape) + 1) / 2
+
+
+def sharpest_source(sources: Sequence[Image], context: Context) -> Array:
+    """The label map: score map, focus map and 0.5 threshold, each source against the best so far."""
+    frames = map(luma, sources)
+    first = next(frames)
+    best = patch_scores(context.network, first)
+    labels = np.zeros(first.shape, np.uint16)
+    contested = np.zeros(first.shape, bool)
+    for index, grey in enumerate(frames, start=1):
+        scores = patch_scores(context.network, grey)
+        leaning = preference(best, scores)
+        focus = average_overlaps(leaning, grey.shape)
+        labels[focus < 0] = index
+        contested |= focus != 0
+        best = np.maximum(best, scores)
+        if context.save_map:
+            suffix = "" if index == 1 else f"-{index + 1}"
+            context.save_map(f"score{suffix}", (leaning + 1) / 2)
+            context.save_map(f"focus{suffix}", (focus + 1) / 2)
+    # Giving ties to the first source would make the order matter.
+    labels[~contested] = UNDECIDED
+    return labels

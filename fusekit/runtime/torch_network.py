@@ -1,0 +1,57 @@
+"""Runs the torch module: on a GPU, or on the CPU for weights that have no exported graph."""
+
+import threading
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from fusekit.arrays import Array
+from fusekit.errors import FusekitError
+from fusekit.runtime.module import as_tuple, load_module
+from fusekit.spec import Model
+
+
+def torch_device(name: str) -> torch.device:
+    """Turn a `--device` into one that is there. `auto` is the best at hand."""
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    device = torch.device(name)
+    count = {"cpu": 1, "cuda": torch.cuda.device_count(), "mps": torch.backends.mps.is_available()}
+    if (device.index or 0) >= count[device.type]:
+        raise FusekitError(f"torch finds no device '{name}' here; use --device cpu")
+    return device
+
+
+class TorchNetwork:
+    def __init__(self, path: Path, model: Model, device: str) -> None:
+        self._device = torch_device(device)
+        self._on_cuda = self._device.type == "cuda"
+        self._module = load_module(path, model).to(self._device)
+        self._half = self._on_cuda and self._module.half_precision
+        self._thread = threading.local()
+
+    def __call__(self, *inputs: Array) -> list[Array]:
+        precision = torch.autocast("cuda", torch.float16) if self._half else nullcontext()
+        try:
+            with torch.inference_mode(), self._own_stream(), precision:
+                outputs = as_tuple(self._module(*map(self._upload, inputs)))
+                return [output.float().cpu().numpy() for output in outputs]
+        except torch.cuda.OutOfMemoryError as error:
+            raise MemoryError(str(error)) from error
+
+    def _upload(self, array: Array) -> torch.Tensor:
+        tensor = torch.from_numpy(np.require(array, np.float32, ["C", "W"]))
+        if self._on_cuda:
+            return tensor.pin_memory().to(self._device, non_blocking=True)
+        return tensor.to(self._device)
+
+    def _own_stream(self) -> AbstractContextManager[Any]:
+        """A CUDA stream for each thread, so that one's transfers overlap another's arithmetic."""
+        if not self._on_cuda:
+            return nullcontext()
+        if not hasattr(self._thread, "stream"):
+            self._thread.stream = torch.cuda.Stream(self._device)
+        return torch.cuda.stream(self._thread.stream)

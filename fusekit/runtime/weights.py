@@ -1,0 +1,101 @@
+"""Finds weights by name or path, and checks what they say about themselves."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fusekit.errors import FusekitError, UsageError
+from fusekit.spec import Model
+
+FORMAT = 1
+TENSORS_FILE = "model.safetensors"
+GRAPH_FILE = "model.onnx"
+_LABEL_KEY = "fusekit"
+
+
+@dataclass(frozen=True)
+class Weights:
+    """One trained network, as tensors for torch, as an exported graph, or both."""
+
+    name: str
+    model: Model
+    tensors: Path | None
+    graph: Path | None
+
+    def digest(self) -> str:
+        files = [path.read_bytes() for path in (self.tensors, self.graph) if path]
+        return hashlib.sha256(b"".join(files)).hexdigest()[:16]
+
+
+def shipped_folder() -> Path:
+    """A wheel holds `models/` inside the package; a checkout holds it beside the package."""
+    package = Path(__file__).parents[1]
+    return package / "models" if (package / "models").is_dir() else package.parent / "models"
+
+
+def find(model: Model, name_or_path: str | Path | None) -> Weights:
+    """Take a shipped name, a training run's folder, or either of its two weight files."""
+    name = str(name_or_path or model.default_weights or "")
+    if not name:
+        raise UsageError(
+            f"{model.name} has no default weights: give --weights with one of the shipped "
+            f"({', '.join(model.shipped_weights)}), or a run made by `fusekit train {model.name}`"
+        )
+    shipped = {folder.name: folder for folder in shipped_folder().glob("*/")}
+    path = Path(name)
+    # A folder of results may well be named after a method, so only weights can hide a shipped name.
+    if name in shipped and not (path / TENSORS_FILE).is_file():
+        path = shipped[name]
+    elif not path.exists():
+        names = ", ".join(model.shipped_weights) or "none"
+        raise FusekitError(f"{name}: no such weights; give a path, or a shipped name ({names})")
+    if path.is_dir():
+        path /= TENSORS_FILE
+    elif path.suffix not in (".safetensors", ".onnx"):
+        raise FusekitError(f"{name}: weights load only from .safetensors and .onnx files")
+    tensors, graph = (
+        file if file.is_file() else None
+        for file in (path.with_suffix(".safetensors"), path.with_suffix(".onnx"))
+    )
+    if not (tensors or graph):
+        raise FusekitError(f"{name}: holds neither {TENSORS_FILE} nor {GRAPH_FILE}")
+    if Path(name).is_file() and tensors and graph:
+        # A file named outright must be the one that runs, whatever lies beside it.
+        tensors, graph = (None, graph) if path == graph else (tensors, _twin(tensors, graph))
+    return Weights(name, model, tensors, graph)
+
+
+def _twin(tensors: Path, graph: Path) -> Path | None:
+    """The graph, if it was exported from these very tensors."""
+    return graph if fingerprint(tensors).encode() in graph.read_bytes() else None
+
+
+def fingerprint(tensors: Path) -> str:
+    return hashlib.sha256(tensors.read_bytes()).hexdigest()
+
+
+def label(model: Model, architecture: Mapping[str, Any]) -> dict[str, str]:
+    """The metadata that both weight files carry."""
+    facts = {"format": FORMAT, "model": model.name, "architecture": architecture}
+    return {_LABEL_KEY: json.dumps(facts)}
+
+
+def read_label(metadata: Mapping[str, str] | None, model: Model, path: Path) -> dict[str, Any]:
+    """Check that a file holds this model in a format that we know, and return its architecture."""
+    try:
+        facts = json.loads((metadata or {})[_LABEL_KEY])
+        version, name, architecture = facts["format"], facts["model"], facts["architecture"]
+    except (KeyError, ValueError):
+        raise FusekitError(f"{path}: these are not weights written by `fusekit train`") from None
+    if version > FORMAT:
+        raise FusekitError(f"{path}: weights format {version} is newer than this fusekit; upgrade")
+    if name != model.name:
+        raise FusekitError(f"{path}: these weights are for {name}, not for {model.name}")
+    return dict(architecture)
+
+
+def damaged(path: Path) -> FusekitError:
+    return FusekitError(f"{path}: the weights are damaged or incomplete; copy or train them again")
