@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from fusekit.api.batch import fuse_batch as fuse_batch
     from fusekit.api.datasets import blur_dataset as blur_dataset
     from fusekit.api.datasets import crop_patches as crop_patches
     from fusekit.api.fuser import Fuser as Fuser
@@ -22,6 +23,7 @@ _HOMES = {
     "Fuser": "api.fuser",
     "load": "api.fuser",
     "fuse": "api.fuser",
+    "fuse_batch": "api.batch",
     "FusekitError": "errors",
 }
 __all__ = list(_HOMES)

@@ -13,6 +13,7 @@ from fusekit.errors import FusekitError, UsageError
 
 # Each is the module of that name in this package, and holds a `command`.
 COMMANDS: tuple[str, ...] = (
+    "fuse",
     "train",
     "crop-patches",
     "blur-dataset",

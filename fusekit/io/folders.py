@@ -62,7 +62,7 @@ def list_stack(folder: Path) -> list[Path]:
 def expand_wildcards(arguments: Iterable[str | Path]) -> list[Path]:
     """Expand what the shell left unexpanded. A name that exists is never taken as a pattern."""
     paths = []
-    for argument in map(os.fspath, arguments):
+    for argument in map(str, arguments):
         if os.path.lexists(argument) or not re.search(r"[*?[]", argument):
             paths.append(Path(argument))
             continue

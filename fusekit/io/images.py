@@ -14,7 +14,7 @@ from fusekit.arrays import Array, from_unit, to_unit
 from fusekit.errors import FusekitError
 from fusekit.io import formats
 from fusekit.io.atomic import atomic_path
-from fusekit.io.decoders import open_picture
+from fusekit.io.decoders import Header, open_picture
 from fusekit.io.limits import check_size
 from fusekit.io.metadata import Metadata as Metadata
 from fusekit.io.pixels import standard, upright, without_false_colour
@@ -45,10 +45,14 @@ def read_picture(path: Path, page: int = 0) -> Picture:
     return Picture(pixels, f"{path} (page {page + 1})" if page else str(path), header.metadata)
 
 
-def read_metadata(path: Path) -> Metadata:
-    """Read the header alone."""
+def read_header(path: Path) -> Header:
+    """The stored size and the metadata, without decoding."""
     with _reading(path), open_picture(path) as header:
-        return header.metadata
+        return header
+
+
+def read_metadata(path: Path) -> Metadata:
+    return read_header(path).metadata
 
 
 def count_pages(path: Path) -> int:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,11 +30,13 @@ class Pairing:
     """A line for each name that is unmatched or ambiguous."""
 
 
-def pair_folders(folders: Sequence[Path], ignore: Container[Path] = ()) -> Pairing:
+def pair_folders(
+    folders: Sequence[Path], ignore: Callable[[Path], bool] = lambda _: False
+) -> Pairing:
     """Match equal names first, whatever their extensions, and then names without their markers."""
     listings = []
     for folder in folders:
-        listings.append([p for p in list_pictures(folder, recursive=True) if p not in ignore])
+        listings.append([p for p in list_pictures(folder, recursive=True) if not ignore(p)])
         if not listings[-1]:
             raise FusekitError(f"{folder}: holds no pictures")
     exact = _gather(listings, [_exact_name(folder) for folder in folders])

@@ -95,7 +95,7 @@ def read_record(fused: Path) -> Record | None:
 
 
 def read_records(folder: Path) -> list[Record]:
-    """The records of all results under `folder` that are still as they were written."""
+    """The records of all results under `folder` whose files are still as they were."""
     log, records = logging.getLogger(__name__), []
     for fused in list_pictures(folder, recursive=True):
         try:
@@ -103,11 +103,19 @@ def read_records(folder: Path) -> list[Record]:
         except DamagedRecordError as error:
             log.warning("%s", error)
             continue
-        if record and record.digest == file_digest(fused):
-            records.append(record)
+        if record and (changed := _changed_file(record)):
+            log.warning("%s: left out, as %s has changed since it was recorded", fused, changed)
         elif record:
-            log.warning("%s: left out, as it has changed since it was recorded", fused)
+            records.append(record)
     return records
+
+
+def _changed_file(record: Record) -> Path | None:
+    """A source that is missing is left for the caller to report."""
+    files = zip(
+        [record.fused, *record.sources], [record.digest, *record.source_digests], strict=True
+    )
+    return next((path for path, digest in files if file_digest(path) not in (digest, "")), None)
 
 
 def real_path(path: Path) -> Path:

@@ -13,7 +13,7 @@ import tifffile
 from PIL import Image
 from PIL.ExifTags import IFD, Base
 from PIL.TiffImagePlugin import IFDRational
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
+from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC
 
 from fusekit.arrays import Array, from_unit, to_unit
 from fusekit.errors import FusekitError
@@ -37,7 +37,7 @@ def _page_offsets(path: Path, _version: object) -> list[int]:
     offsets = []
     with tifffile.TiffFile(path) as tiff:
         for page in tiff.pages:
-            if not (page.keyframe.is_reduced or page.keyframe.is_mask):
+            if not page.aspage().subfiletype & (FILETYPE.REDUCEDIMAGE | FILETYPE.MASK):
                 offsets.append(page.offset)
                 check_frames(path, len(offsets))
         # tifffile stops quietly at a link that leads past the end of the file.
@@ -110,7 +110,7 @@ def _entry(tag: int, value: object) -> tuple[int, Any, int, Any, bool] | None:
     if isinstance(value, str):
         # Pillow read these bytes as Latin-1.
         return tag, "s", 0, value.encode("latin-1", "replace"), True
-    if isinstance(value, IFDRational) and value.numerator >= 0:
+    if isinstance(value, IFDRational) and int(value.numerator) >= 0:
         return tag, "2I", 1, (int(value.numerator), value.denominator), True
     if isinstance(value, int) and 0 <= value <= 65535:
         return tag, "H", 1, value, True

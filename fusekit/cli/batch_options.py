@@ -1,0 +1,66 @@
+"""The options and the output of commands that turn files into files, one item or a batch."""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from fusekit.api.settings import Settings
+from fusekit.cli.options import PATH, quiet_option, stacked
+
+if TYPE_CHECKING:
+    from fusekit.api.batch_item import EngineMaker
+
+
+def _parse_shard(_context: object, _param: object, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (match := re.fullmatch(r"(\d+)/(\d+)", text)):
+        raise click.BadParameter(f"'{text}' is not I/N, as in 2/8")
+    return int(match[1]), int(match[2])
+
+
+jobs_option = click.option(
+    "-j", "--jobs", type=click.IntRange(1), metavar="N", help="Cores to use.  [default: all]"
+)
+batch_options = stacked(
+    click.option("--maps", type=PATH, metavar="DIR", help="Save the intermediate maps here."),
+    click.option("--resume", is_flag=True, help="Keep the results that are up to date."),
+    click.option("--dry-run", is_flag=True, help="List the results, and write nothing."),
+    click.option(
+        "--shard", metavar="I/N", callback=_parse_shard, help="Do part I of N, counting from 1."
+    ),
+    click.option("--cluster", metavar="ADDRESS", help="Run on this Dask scheduler's workers."),
+    click.option("--json", "as_json", is_flag=True, help="Print a JSON report, not the paths."),
+    quiet_option,
+)
+
+
+def run_and_print(
+    sources: Sequence[str],
+    settings: Settings,
+    output: str | None,
+    as_json: bool,
+    make_engine: "EngineMaker | None" = None,
+    **options: Any,
+) -> None:
+    """Call `run_batch` with the values of `batch_options`, print, and set the exit status."""
+    from fusekit.api.batch import BatchOptions, run_batch
+    from fusekit.api.fuser import Fuser
+
+    # Bytes, because a file's name need not be valid text.
+    on_result = None if as_json else lambda path: click.echo(os.fsencode(path))
+    result = run_batch(
+        sources, settings, output, BatchOptions(**options), on_result, make_engine or Fuser
+    )
+    if as_json:
+        rows = [
+            {"fused": row.fused, "sources": row.sources, "status": row.status, "error": row.error}
+            for row in result.outcomes
+        ]
+        click.echo(json.dumps({"results": rows, "problems": result.problems}, default=str))
+    if not result.ok:
+        raise click.exceptions.Exit(1)

@@ -1,0 +1,77 @@
+from typing import Any
+
+import click
+
+from fusekit import registry
+from fusekit.api.settings import InputOptions, Settings
+from fusekit.cli.batch_options import batch_options, jobs_option, run_and_print
+from fusekit.cli.input_options import input_options
+from fusekit.cli.options import device_option, set_option, weights_option
+from fusekit.errors import UsageError
+from fusekit.spec import FUSION_TASKS, Task
+
+# Paths stay text here: a trailing slash says that the output is a folder.
+_PATH = click.Path(readable=False)
+
+
+def _complete_method(_context: object, _param: object, start: str) -> list[str]:
+    return [name for name in registry.names() if name.startswith(start)]
+
+
+@click.command("fuse")
+@click.argument("sources", nargs=-1, required=True, type=_PATH)
+@click.option(
+    "-m",
+    "--method",
+    metavar="NAME",
+    shell_complete=_complete_method,
+    help="Required; `fusekit methods` lists them.",
+)
+@click.option("-o", "--output", type=_PATH, help="A file, or a folder.  [default: fused/<method>/]")
+@click.option("--each", is_flag=True, help="Take each folder or multi-page TIFF as a stack.")
+@click.option(
+    "--format",
+    "file_format",
+    type=click.Choice(["png", "tif", "jpg", "webp"]),
+    help="The type of the results in a folder.  [default: png]",
+)
+@set_option
+@weights_option
+@device_option
+@jobs_option
+@input_options
+@batch_options
+def command(
+    sources: tuple[str, ...],
+    method: str | None,
+    output: str | None,
+    params: dict[str, str],
+    weights: str | None,
+    device: str,
+    jobs: int | None,
+    inputs: InputOptions,
+    **options: Any,
+) -> None:
+    """Fuse pictures, a stack, or folders of them.
+
+    \b
+    fusekit fuse ir.png vis.png -m itfuse           infrared first, visible second
+    fusekit fuse stack/ -m fast-focus -o sharp.tif  one folder is one stack
+    fusekit fuse --each shoot/*/ -m fast-focus      many stacks
+    fusekit fuse ir/ vis/ -m fast-ir -o out/        a batch, paired by name
+    """
+    if method is None:
+        raise UsageError(_advice())
+    if registry.get(method).tasks == (Task.DEPTH,):
+        raise UsageError(f"{method} estimates depth, not a fused picture; use `fusekit depth`")
+    settings = Settings(method, params, weights, device, jobs, inputs)
+    run_and_print(sources, settings, output, **options)
+
+
+def _advice() -> str:
+    specs = registry.specs()
+    best = [f"{s.name} for {task}" for task in FUSION_TASKS for s in specs if task in s.best_for]
+    return (
+        "choose a method with -m; `fusekit methods` lists them all.\n"
+        f"The best for each job: {', '.join(best)}."
+    )
