@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from fusekit.api.batch import fuse_batch as fuse_batch
     from fusekit.api.datasets import blur_dataset as blur_dataset
     from fusekit.api.datasets import crop_patches as crop_patches
+    from fusekit.api.evaluation import evaluate as evaluate
+    from fusekit.api.evaluation import evaluate_batch as evaluate_batch
     from fusekit.api.fuser import Fuser as Fuser
     from fusekit.api.fuser import fuse as fuse
     from fusekit.api.fuser import load as load
@@ -24,6 +26,8 @@ _HOMES = {
     "load": "api.fuser",
     "fuse": "api.fuser",
     "fuse_batch": "api.batch",
+    "evaluate": "api.evaluation",
+    "evaluate_batch": "api.evaluation",
     "FusekitError": "errors",
 }
 __all__ = list(_HOMES)

@@ -14,10 +14,12 @@ from fusekit.errors import FusekitError, UsageError
 # Each is the module of that name in this package, and holds a `command`.
 COMMANDS: tuple[str, ...] = (
     "fuse",
+    "evaluate",
     "train",
     "crop-patches",
     "blur-dataset",
     "methods",
+    "metrics",
 )
 ALIASES = {"eval": "evaluate"}
 

@@ -1,0 +1,97 @@
+"""Turns the paths that a user gives into what is to be scored against what."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from fusekit.api.planning import require
+from fusekit.errors import FusekitError, UsageError
+from fusekit.io.folders import expand_wildcards, list_pictures
+from fusekit.io.pairing import pair_folders
+from fusekit.io.records import Record, read_records
+
+DEFAULT_FOLDER = Path("fused")
+
+
+@dataclass(frozen=True)
+class Case:
+    fused: Path
+    sources: tuple[Path, ...] = ()
+    """Picture files, or one stack. With none, those of the result's record are taken."""
+    reference: Path | None = None
+    record: Record | None = None
+
+
+@dataclass(frozen=True)
+class ScoringPlan:
+    cases: list[Case]
+    problems: list[str] = field(default_factory=list)
+    """Names that could not be paired."""
+
+
+def plan_scoring(
+    arguments: Sequence[str | Path], reference: Path | None, needs_sources: bool
+) -> ScoringPlan:
+    """The last path is the result, or a folder of results; those before it are the sources."""
+    if not arguments and not DEFAULT_FOLDER.is_dir():
+        raise FusekitError(
+            f"{DEFAULT_FOLDER}: no such folder; run `fusekit fuse` here first, "
+            "or give the paths: fusekit evaluate SOURCE... FUSED"
+        )
+    *sources, fused = expand_wildcards(arguments) or [DEFAULT_FOLDER]
+    require([*sources, fused, *filter(None, [reference])])
+    if not fused.is_dir():
+        if reference and reference.is_dir():
+            raise UsageError(f"{reference}: is a folder, but {fused} is one picture; give its file")
+        return ScoringPlan([Case(fused, tuple(sources), reference)])
+    if sources:
+        groups, problems = pair_up([*sources, fused])
+        plan = ScoringPlan([Case(group[-1], group[:-1]) for group in groups], problems)
+    else:
+        plan = ScoringPlan(_alone_in(fused, needs_sources))
+    return _with_references(plan, fused, reference) if reference else plan
+
+
+def pair_up(folders: Sequence[Path]) -> tuple[list[tuple[Path, ...]], list[str]]:
+    require(folders)
+    if file := next((path for path in folders if not path.is_dir()), None):
+        raise UsageError(f"{file}: is a file among folders; give only files, or only folders")
+    pairing = pair_folders(folders)
+    if not pairing.groups:
+        raise FusekitError(
+            f"no names match across {', '.join(map(str, folders))}; pictures are paired by name\n"
+            + pairing.problems[0]
+        )
+    return pairing.groups, pairing.problems
+
+
+def _alone_in(folder: Path, needs_sources: bool) -> list[Case]:
+    recorded = {r.fused: Case(r.fused, record=r) for r in read_records(folder)}
+    if needs_sources and not recorded:
+        raise FusekitError(
+            f"{folder}: holds no recorded results; give the sources too: "
+            f"fusekit evaluate SOURCE... {folder}"
+        )
+    paths = list(recorded) if needs_sources else list_pictures(folder, recursive=True)
+    if not paths:
+        raise FusekitError(f"{folder}: holds no pictures")
+    return [recorded.get(path, Case(path)) for path in paths]
+
+
+def _with_references(plan: ScoringPlan, folder: Path, reference: Path) -> ScoringPlan:
+    if not reference.is_dir():
+        return replace(plan, cases=[replace(case, reference=reference) for case in plan.cases])
+    truths: dict[Path, Path] = {}
+    problems = list(plan.problems)
+    for home in dict.fromkeys(_home(case, folder) for case in plan.cases):
+        groups, unmatched = pair_up([home, reference])
+        truths |= {group[0]: group[1] for group in groups}
+        problems += unmatched
+    cases = [replace(c, reference=truths[c.fused]) for c in plan.cases if c.fused in truths]
+    return ScoringPlan(cases, problems)
+
+
+def _home(case: Case, folder: Path) -> Path:
+    """The folder whose names match the references': `fused/` has one for each method."""
+    own = folder / case.record.method if case.record else folder
+    return own if case.fused.is_relative_to(own) else folder

@@ -1,0 +1,43 @@
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from fusekit.api.settings import InputOptions
+from fusekit.cli.batch_options import jobs_option
+from fusekit.cli.input_options import alignment_options
+from fusekit.cli.options import quiet_option
+from fusekit.cli.scoring_options import scoring_options
+
+
+@click.command("evaluate")
+@click.argument("paths", nargs=-1, type=click.Path(readable=False), metavar="[SOURCE... FUSED]")
+@scoring_options
+@click.option("--per-picture", is_flag=True, help="List recorded results, not their methods.")
+@jobs_option
+@alignment_options
+@quiet_option
+def command(
+    paths: tuple[str, ...],
+    output_format: str,
+    per_picture: bool,
+    inputs: InputOptions,
+    **options: Any,
+) -> None:
+    """Score fused pictures (alias: eval).
+
+    \b
+    fusekit eval --metrics psnr,ms-ssim             what is recorded in ./fused
+    fusekit evaluate ir.png vis.png fused.png       one result
+    fusekit evaluate ir/ vis/ out/ --metrics all    folders, paired by name
+    fusekit evaluate out.png --reference truth.png  against a ground truth
+
+    The options from --task on say how the sources were prepared, for a result with no record.
+    """
+    from fusekit.api.evaluation import evaluate_batch
+    from fusekit.report.scores import render
+
+    evaluation = evaluate_batch(paths, **options, **asdict(inputs))
+    click.echo(render(evaluation, output_format, per_picture))
+    if evaluation.problems:
+        raise click.exceptions.Exit(1)
