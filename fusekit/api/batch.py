@@ -97,8 +97,11 @@ def run_batch(
         running = _run_one(work, items, settings, make_engine)
 
     finished: dict[int, Outcome] = {}
+    shown = progress(running, "Fusing", len(items)) if todo.is_batch else running
     with closing(running):
-        for index, outcome in progress(running, "fusing", len(items)) if items[1:] else running:
+        for index, outcome in shown:
+            if hasattr(shown, "clear"):  # A bar makes way for the lines below.
+                shown.clear()
             finished[index] = outcome
             if outcome.disk_full:
                 raise FusekitError(f"{outcome.error}; make room, then run again with --resume")

@@ -15,6 +15,8 @@ from fusekit.io.images import read_header
 
 # Items run side by side only while one frame of each adds up to this, which bounds the memory.
 PIXELS_AT_ONCE = 32_000_000
+# How long an interrupted run waits for the items in progress.
+GRACE_SECONDS = 2
 
 
 def share_cores(items: Sequence[Item], jobs: int | None) -> tuple[int, int]:
@@ -43,7 +45,8 @@ def run_in_threads(
             for future in wait(queued, return_when=FIRST_COMPLETED).done:
                 yield queued.pop(future), future.result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=False, cancel_futures=True)
+        wait([future for future in queued if not future.cancelled()], timeout=GRACE_SECONDS)
 
 
 def _largest_frame(items: Sequence[Item]) -> int:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from fusekit.errors import FusekitError, UsageError
 from fusekit.io import formats
-from fusekit.io.folders import expand_wildcards, is_clutter
-from fusekit.io.records import read_record, real_path
+from fusekit.io.folders import expand_wildcards, is_clutter, list_pictures, without_strays
+from fusekit.io.records import read_record, real_path, record_path
 from fusekit.io.results import numbered
 
 
@@ -62,6 +62,7 @@ def plan(
         groups, problems = _pair(paths)
         names = [group[-1].relative_to(paths[-1]).with_suffix("") for group in groups]
     else:
+        paths = without_strays(paths)
         groups, names = [tuple(paths)], [Path(_name(paths[-1]))]
 
     maps = Path(maps) if maps else None
@@ -90,12 +91,15 @@ def _name(path: Path) -> str:
 def _stacks(paths: Sequence[Path], output: Path) -> list[Path]:
     """A wildcard such as shoot/* also brings stray files, and the results' own folder."""
     results = output.resolve()
-    stacks = [
-        path
-        for path in dict.fromkeys(paths)
-        if not (path.is_file() and is_clutter(path))
-        and not (path.resolve() == results and len(paths) > 1)
-    ]
+
+    def is_stray(path: Path) -> bool:
+        if not path.is_dir():
+            return path.exists() and is_clutter(path)
+        if not results.is_relative_to(path.resolve()):
+            return False
+        return all(record_path(picture).exists() for picture in list_pictures(path))
+
+    stacks = [path for path in dict.fromkeys(paths) if not is_stray(path)]
     if not stacks:
         raise UsageError("--each takes folders or multi-page TIFFs, and none was given")
     return stacks

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -53,9 +54,15 @@ def run_and_print(
 
     # Bytes, because a file's name need not be valid text.
     on_result = None if as_json else lambda path: click.echo(os.fsencode(path))
-    result = run_batch(
-        sources, settings, output, BatchOptions(**options), on_result, make_engine or Fuser
-    )
+    chosen = BatchOptions(**options)
+    try:
+        result = run_batch(sources, settings, output, chosen, on_result, make_engine or Fuser)
+    except KeyboardInterrupt:
+        click.echo("Interrupted; the same command with --resume does what is left.", err=True)
+        # Dying of the signal ends long items at once, and stops the shell's loop around us too.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGINT)
+        raise
     if as_json:
         rows = [
             {"fused": row.fused, "sources": row.sources, "status": row.status, "error": row.error}

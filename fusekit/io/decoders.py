@@ -1,6 +1,7 @@
 """Opens a picture file with the library that reads its format best. Nothing else knows formats."""
 
 import io
+import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -17,9 +18,11 @@ from PIL.ExifTags import Base
 from fusekit.arrays import Array
 from fusekit.errors import FusekitError
 from fusekit.io import formats
+from fusekit.io.limits import check_size
 from fusekit.io.metadata import DAMAGED_EXIF, Metadata
 
 _PILLOW_LIMIT = threading.Lock()
+_PNG_TAIL = 2**17
 
 
 @dataclass(frozen=True)
@@ -77,14 +80,27 @@ def _open_common(path: Path) -> Iterator[Header]:
             with _open_tiff(path, 0) as header:
                 yield header
             return
-        try:
-            # PNG's own getexif would decode the whole picture.
-            tags = Image.Image.getexif(image)
-        except DAMAGED_EXIF:
-            tags = Image.Exif()
+        # A camera's MPO is a JPEG with previews attached.
+        if image.format != "MPO" and getattr(image, "is_animated", False):
+            raise FusekitError(f"{path}: is an animation; save its frames as separate pictures")
+        tags = _common_tags(path, image)
         metadata = Metadata.from_tags(tags, image.info.get("icc_profile"))
         orientation = tags.get(Base.Orientation, 1)
         yield Header(*image.size, metadata, orientation, lambda: _decode(path, image))
+
+
+def _common_tags(path: Path, image: Image.Image) -> Image.Exif:
+    # Pillow finds tags that follow a PNG's pixels, as ImageMagick's do, only by decoding them all.
+    if image.format == "PNG" and "exif" not in image.info:
+        with path.open("rb") as file:
+            file.seek(max(0, path.stat().st_size - _PNG_TAIL))
+            if b"eXIf" in file.read():
+                check_size(path, *image.size)
+                image.load()
+    try:
+        return Image.Image.getexif(image)
+    except DAMAGED_EXIF:
+        return Image.Exif()
 
 
 def _identify(path: Path) -> Image.Image:
@@ -108,17 +124,24 @@ def _decode(path: Path, image: Image.Image) -> Array:
     if image.mode == "CMYK":
         return cmyk_to_rgb(image, image.info.get("icc_profile"))
     grey = Image.getmodebase(image.mode) == "L" and image.mode != "P"
-    if image.format in ("JPEG", "MPO") or (image.format == "PPM" and image.mode != "L"):
-        flags = cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_COLOR_RGB
-        flags |= cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
-        # Unlike imread, imdecode refuses a truncated JPEG.
-        pixels = cv2.imdecode(np.fromfile(path, np.uint8), flags)
-        if pixels is None:
+    if image.format in ("JPEG", "MPO"):
+        import simplejpeg
+
+        try:
+            return np.asarray(simplejpeg.decode_jpeg(path.read_bytes(), "GRAY" if grey else "RGB"))
+        except ValueError as error:
+            # Other decoders fill lost data with grey. They may have the files with mere quirks,
+            # such as a webcam's padding.
+            if re.search("premature end|bad Huffman|instead of RST", str(error), re.IGNORECASE):
+                raise
+    elif image.format == "PPM" and image.mode not in ("1", "L"):
+        flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_COLOR_RGB)
+        if (pixels := cv2.imdecode(np.fromfile(path, np.uint8), flags)) is None:
             raise ValueError("its pixel data is incomplete")
         return pixels
-    if image.format not in ("BMP", "DIB", "WEBP", "PPM", "GIF", "AVIF", "HEIF"):
+    elif image.format not in ("BMP", "DIB", "WEBP", "PPM", "GIF", "AVIF", "HEIF"):
         raise FusekitError(f"{path}: {image.format} files are not read; save it as PNG or TIFF")
-    return np.array(image if grey else image.convert("RGBA"))
+    return np.array(image.convert("L" if grey else "RGBA"))
 
 
 def _open_tiff(path: Path, page: int) -> AbstractContextManager[Header]:

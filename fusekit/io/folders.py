@@ -43,12 +43,7 @@ def list_stack(folder: Path) -> list[Path]:
             f"{folder}: holds no pictures; for stacks in its subfolders, use --each {folder / '*'}"
         )
     check_frames(folder, len(paths))
-    passes = {path: read_metadata(path).passes for path in paths}
-    fewest = min(passes.values())
-    frames = [path for path in paths if passes[path] == fewest]
-    if results := [path.name for path in paths if passes[path] > fewest]:
-        log = logging.getLogger(__name__)
-        log.info("%s: leaving out earlier results: %s", folder, ", ".join(results))
+    frames = _without_results(paths)
     raws = {frame.stem for frame in frames if frame.suffix.lower() in formats.RAW}
     for frame in frames:
         if frame.stem in raws and frame.suffix.lower() not in formats.RAW:
@@ -57,6 +52,23 @@ def list_stack(folder: Path) -> list[Path]:
                 f"choose one kind, as in {folder / '*'}{frame.suffix}"
             )
     return frames
+
+
+def without_strays(files: list[Path]) -> list[Path]:
+    """Treat what stack/* or stack/*.jpg expanded to as the folder is treated.
+
+    Files that were picked by hand stay as they are, since results can be fused further.
+    """
+    folder, suffixes = files[0].parent, {file.suffix for file in files}
+    if len(files) < 3 or not all(file.parent == folder and file.is_file() for file in files):
+        return files
+    check_frames(folder, len(files))
+    pictures = [file for file in files if not is_clutter(file)]
+    whole = {path for path in list_pictures(folder) if path.suffix in suffixes}
+    if len(pictures) < 2 or set(pictures) != whole:
+        return files
+    _report_left_out("other files", [file for file in files if file not in whole])
+    return _without_results(pictures)
 
 
 def expand_wildcards(arguments: Iterable[str | Path]) -> list[Path]:
@@ -81,6 +93,19 @@ def is_clutter(path: Path) -> bool:
     if path.name.startswith(".") or path.name in _SYSTEM_FOLDERS:
         return True
     return path.suffix.lower() not in formats.READABLE and not path.is_dir()
+
+
+def _without_results(paths: list[Path]) -> list[Path]:
+    passes = {path: read_metadata(path).passes for path in paths}
+    fewest = min(passes.values())
+    _report_left_out("earlier results", [path for path in paths if passes[path] > fewest])
+    return [path for path in paths if passes[path] == fewest]
+
+
+def _report_left_out(kind: str, paths: list[Path]) -> None:
+    if paths:
+        names = ", ".join(path.name for path in paths)
+        logging.getLogger(__name__).info("%s: leaving out %s: %s", paths[0].parent, kind, names)
 
 
 def _walk(folder: Path, recursive: bool, above: frozenset[Path]) -> Iterator[Path]:

@@ -21,7 +21,12 @@ from fusekit.io.pixels import standard, upright, without_false_colour
 
 _OPTIONS = {
     ".png": [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP],
-    ".jpg": [cv2.IMWRITE_JPEG_QUALITY, 95],
+    ".jpg": [
+        cv2.IMWRITE_JPEG_QUALITY,
+        95,
+        cv2.IMWRITE_JPEG_SAMPLING_FACTOR,
+        cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444,
+    ],
     ".webp": [cv2.IMWRITE_WEBP_QUALITY, 101],  # lossless
 }
 _LONGEST_SIDE = {".jpg": 65500, ".webp": 16383, ".png": 1_000_000}

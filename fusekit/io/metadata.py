@@ -59,7 +59,7 @@ class Metadata:
         tags = Exif()
         if self.exif:
             tags.load(self.exif)
-            tags[Base.Orientation] = 1
+            tags.update({**_main_tags(tags), Base.Orientation: 1})
         if self.passes:
             tags[Base.Software] = f"{_RESULT_MARK}{self.passes}"
         return tags
@@ -70,12 +70,20 @@ class Metadata:
         return self.icc if self.icc and self.icc[16:20] == space else None
 
 
+def _main_tags(tags: Exif) -> dict[int, Any]:
+    # Pillow reads text as Latin-1 but writes it as ASCII, which would spoil a name or a ©.
+    found: dict[int, Any] = {tag: tags[tag] for tag in MAIN_TAGS if tag in tags}
+    return {
+        t: v.encode("latin-1", "replace") if isinstance(v, str) else v for t, v in found.items()
+    }
+
+
 def _camera_tags(tags: Exif) -> bytes | None:
     if not tags:
         return None
     kept = Exif()
     try:
-        kept.update({tag: tags[tag] for tag in MAIN_TAGS if tag in tags})
+        kept.update(_main_tags(tags))
         shooting: dict[int, Any] = {tag: tags[tag] for tag in SHOOTING_TAGS if tag in tags}
         shooting |= {t: v for t, v in tags.get_ifd(IFD.Exif).items() if t not in _STALE_TAGS}
         for pointer, group in (IFD.Exif, shooting), (IFD.GPSInfo, tags.get_ifd(IFD.GPSInfo)):

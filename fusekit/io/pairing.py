@@ -39,15 +39,21 @@ def pair_folders(
         listings.append([p for p in list_pictures(folder, recursive=True) if not ignore(p)])
         if not listings[-1]:
             raise FusekitError(f"{folder}: holds no pictures")
-    exact = _gather(listings, [_exact_name(folder) for folder in folders])
-    matched = [slots for slots in exact if all(slots)]
-    taken = {path for slots in matched for slot in slots for path in slot}
-    rest = [[path for path in listing if path not in taken] for listing in listings]
-    if any(rest):
-        matched += _gather(rest, list(map(_scene_name, folders, listings)))
+    namings = [
+        list(map(_exact_name, folders)),
+        list(map(_scene_name, folders)),
+        list(map(_scene_name, folders, listings)),
+    ]
+    matched: list[list[list[Path]]] = []
+    partial: list[list[list[Path]]] = []
+    for namers in namings:
+        gathered = _gather(listings, namers)
+        matched += [slots for slots in gathered if all(slots)]
+        partial = [slots for slots in gathered if not all(slots)]
+        listings = [[p for slots in partial for p in slots[n]] for n in range(len(folders))]
 
     groups, problems = [], []
-    for slots in matched:
+    for slots in matched + partial:
         names = ", ".join(str(path) for slot in slots for path in slot)
         if missing := [str(f) for f, slot in zip(folders, slots, strict=True) if not slot]:
             problems.append(f"{names}: unmatched, with no such name in {' or '.join(missing)}")
@@ -73,7 +79,8 @@ def _exact_name(folder: Path) -> Callable[[Path], Hashable]:
     return lambda path: unicodedata.normalize("NFC", str(path.relative_to(folder).with_suffix("")))
 
 
-def _scene_name(folder: Path, listing: list[Path]) -> Callable[[Path], Hashable]:
+def _scene_name(folder: Path, listing: Sequence[Path] = ()) -> Callable[[Path], Hashable]:
+    """Names without their markers; the weak ones too, where they are usual in `listing`."""
     counts = Counter(word for path in listing for word in set(_words(path.stem)))
     own_name = {word for word in _words(folder.resolve().name) if not word.isdecimal()}
     usual = {word for word in WEAK_MARKERS | own_name if 2 * counts[word] > len(listing)}

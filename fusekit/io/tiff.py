@@ -108,8 +108,9 @@ def encode(pixels: Array, metadata: Metadata) -> bytes:
 
 def _entry(tag: int, value: object) -> tuple[int, Any, int, Any, bool] | None:
     if isinstance(value, str):
-        # Pillow read these bytes as Latin-1.
-        return tag, "s", 0, value.encode("latin-1", "replace"), True
+        value = value.encode("latin-1", "replace")
+    if isinstance(value, bytes):
+        return tag, "s", 0, value, True
     if isinstance(value, IFDRational) and int(value.numerator) >= 0:
         return tag, "2I", 1, (int(value.numerator), value.denominator), True
     if isinstance(value, int) and 0 <= value <= 65535:
