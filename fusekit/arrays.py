@@ -27,5 +27,5 @@ def from_unit(image: Image, dtype: DTypeLike) -> Array:
     if dtype.kind == "f":
         return np.clip(image, 0, 1).astype(dtype, copy=False)
     # One saturating pass, with no float temporary.
-    peak = np.iinfo(dtype).max
+    peak = 2 ** (8 * dtype.itemsize) - 1
     return cv2.addWeighted(image, peak, image, 0, 0, dtype=_OPENCV_DEPTHS[dtype])

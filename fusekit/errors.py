@@ -1,4 +1,4 @@
-"""The errors that users are meant to see. Each message names the file, the cause and the way out."""
+"""The errors that users see. Each message names the file, the cause and the way out."""
 
 
 class FusekitError(Exception):

@@ -48,7 +48,7 @@ def train(
     if precision not in PRECISIONS:
         raise UsageError(f"there is no precision '{precision}'; choose {', '.join(PRECISIONS)}")
     folders = [Path(data)] if isinstance(data, str | os.PathLike) else [Path(d) for d in data]
-    setup = Setup(folders, resolve(model.settings, settings, method), seed, Path(output))
+    setup = Setup(folders, resolve(model.settings, settings, method), seed, Path(output), device)
     _protect_earlier_run(setup.folder, resume)
     with join_team(check_device(device)) as team:
         torch.manual_seed(seed)
@@ -84,7 +84,7 @@ def _data_digest(recipe: Recipe[Any]) -> str:
 
 
 def _command(model: Model, setup: Setup) -> list[str]:
-    """The command that repeats the run. A card is shared, so it names folders but not their paths."""
+    """The command that repeats the run. A card is shared, so it names no folder's path."""
     words = ["fusekit", "train", model.name, "--data", *(d.resolve().name for d in setup.data)]
     words += ["-o", setup.folder.resolve().name, "--seed", str(setup.seed)]
     for param in model.settings:

@@ -1,4 +1,4 @@
-"""Sharp 16×16 patches beside blurred ones, as Liu et al. made them (doi:10.1016/j.inffus.2016.12.001)."""
+"""Sharp 16×16 patches beside blurred ones, after Liu et al. (doi:10.1016/j.inffus.2016.12.001)."""
 
 import logging
 from collections.abc import Sequence

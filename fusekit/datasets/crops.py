@@ -44,7 +44,7 @@ class Crops:
         return int(self._starts[-1])
 
     def __getitem__(self, index: int) -> Array:
-        picture = np.searchsorted(self._starts, index, side="right") - 1
+        picture = int(np.searchsorted(self._starts, index, side="right")) - 1
         cell = divmod(index - self._starts[picture], self._grids[picture][1])
         rows, columns = (slice(n * self._stride, n * self._stride + self._size) for n in cell)
         return to_unit(np.asarray(self._shards[picture].open()[:, rows, columns]))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from fusekit.arrays import Array
 from fusekit.spec import Task
@@ -10,6 +10,9 @@ from fusekit.spec import Task
 
 class Network(Protocol):
     """A trained network on some device: float32 NCHW arrays in, a list of such arrays out."""
+
+    architecture: dict[str, Any]
+    """The arguments that the network was built from, as its weights record them."""
 
     def __call__(self, *inputs: Array) -> list[Array]: ...
 

@@ -24,7 +24,8 @@ class GraphNetwork:
             self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors share no narrower base class.
             raise weights.damaged(path) from error
-        weights.read_label(self._session.get_modelmeta().custom_metadata_map, model, path)
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        self.architecture = weights.read_label(metadata, model, path)
         self._names = [node.name for node in self._session.get_inputs()]
 
     def __call__(self, *inputs: Array) -> list[Array]:

@@ -70,11 +70,11 @@ def average_overlaps(patch_values: Image, shape: tuple[int, ...]) -> Image:
 def focus_map(network: Network, grey_a: Image, grey_b: Image) -> Image:
     """The probability, at each pixel, that `grey_a` is the sharper."""
     leaning = preference(patch_scores(network, grey_a), patch_scores(network, grey_b))
-    return (average_overlaps(leaning, grey_a.shape) + 1) / 2
+    return average_overlaps((leaning + 1) / 2, grey_a.shape)
 
 
 def sharpest_source(sources: Sequence[Image], context: Context) -> Array:
-    """The label map: score map, focus map and 0.5 threshold, each source against the best so far."""
+    """Labels by score map, focus map and 0.5 threshold, each source against the best so far."""
     frames = map(luma, sources)
     first = next(frames)
     best = patch_scores(context.network, first)

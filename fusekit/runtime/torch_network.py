@@ -30,6 +30,7 @@ class TorchNetwork:
         self._device = torch_device(device)
         self._on_cuda = self._device.type == "cuda"
         self._module = load_module(path, model).to(self._device)
+        self.architecture = self._module.architecture
         self._half = self._on_cuda and self._module.half_precision
         self._thread = threading.local()
 

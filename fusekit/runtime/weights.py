@@ -62,18 +62,14 @@ def find(model: Model, name_or_path: str | Path | None) -> Weights:
     )
     if not (tensors or graph):
         raise FusekitError(f"{name}: holds neither {TENSORS_FILE} nor {GRAPH_FILE}")
-    if Path(name).is_file() and tensors and graph:
-        # A file named outright must be the one that runs, whatever lies beside it.
-        tensors, graph = (None, graph) if path == graph else (tensors, _twin(tensors, graph))
+    # After one file has been replaced, the other is stale, and devices would disagree.
+    if tensors and graph and fingerprint(tensors).encode() not in graph.read_bytes():
+        tensors, graph = (None, graph) if path == graph else (tensors, None)
     return Weights(name, model, tensors, graph)
 
 
-def _twin(tensors: Path, graph: Path) -> Path | None:
-    """The graph, if it was exported from these very tensors."""
-    return graph if fingerprint(tensors).encode() in graph.read_bytes() else None
-
-
 def fingerprint(tensors: Path) -> str:
+    """What a graph records of the tensors that it was exported from."""
     return hashlib.sha256(tensors.read_bytes()).hexdigest()
 
 

@@ -1,4 +1,4 @@
-"""Losses that recipes share. They run in float32, since variances cancel badly in half precision."""
+"""Losses that recipes share. They run in float32: variances cancel badly in half precision."""
 
 import torch
 from torch import Tensor
@@ -28,7 +28,7 @@ def ssim(first: Tensor, second: Tensor) -> Tensor:
     mean_product, mean_squares = mean_a * mean_b, mean_a**2 + mean_b**2
     luminance = (2 * mean_product + 0.01**2) / (mean_squares + 0.01**2)
     structure = (2 * (product - mean_product) + 0.03**2) / (squares - mean_squares + 0.03**2)
-    return (luminance * structure).mean()
+    return torch.mean(luminance * structure)
 
 
 def charbonnier(first: Tensor, second: Tensor, epsilon: float) -> Tensor:

@@ -26,6 +26,7 @@ class Setup:
     settings: dict[str, Any]
     seed: int
     folder: Path
+    device: str = "auto"
 
     def training_set(
         self, kind: str, prepare: Callable[[Sequence[Path], Destination], TrainingSet]

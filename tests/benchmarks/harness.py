@@ -61,7 +61,7 @@ def process_cost(command, repeats=5):
 
 def report(label, value, *, at_least=None, at_most=None, unit=""):
     """Print a figure, beside its target where it has one."""
-    line = f"{label:<62} {value:>9.4g} {unit}"
+    line = f"{label:<62} {value:>9.5g} {unit}"
     if at_least is not None:
         line += f"  (target ≥ {at_least:g}: {'met' if value >= at_least else 'MISSED'})"
     if at_most is not None:

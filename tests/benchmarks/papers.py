@@ -1,0 +1,97 @@
+"""`itfuse` and `cnn` beside their authors' work: speed, start-up and quality."""
+
+import argparse
+import csv
+
+import cv2
+import numpy as np
+
+import fusekit
+from fusekit.io.pairing import pair_folders
+from tests.benchmarks import peers
+from tests.benchmarks.harness import (
+    FUSEKIT,
+    IMPORT_TORCH,
+    data_folder,
+    process_cost,
+    report,
+    warm_seconds,
+)
+
+# Measured with the authors' released weights, but for SSIM, where the bar is the plain mean's.
+ITFUSE_BARS = {
+    "tno": {"psnr": 15.59, "ssim": 0.752, "qg": 0.21, "scd": 1.40},
+    "roadscene": {"psnr": 15.80, "ssim": 0.763, "qg": 0.23, "scd": 1.21},
+}
+
+
+def read(paths):
+    return [cv2.imread(str(path), cv2.IMREAD_COLOR_RGB) for path in paths]
+
+
+def greys(pictures):
+    return [cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) for picture in pictures]
+
+
+def speed(data, itfuse_checkout):
+    paths = [data / f"ir-visible/test/msrs/{role}/00178D.png" for role in ("ir", "vis")]
+    pair, fuser = read(paths), fusekit.load("itfuse", device="cpu")
+    grey_pair = greys(pair)
+    ours = warm_seconds(lambda: fuser([grey_pair[0], pair[1]]))
+    report("itfuse, 640×480, warm", ours, unit="s")
+    if itfuse_checkout:
+        authors = peers.itfuse_authors(itfuse_checkout)
+        theirs = warm_seconds(lambda: authors(*grey_pair))
+        report("the authors' code", theirs, unit="s")
+        report("  speed-up", theirs / ours, at_least=2)
+
+    torch_start = process_cost(IMPORT_TORCH, 9).seconds
+    report('python -c "import torch"', torch_start, unit="s")
+    for label, words, target in (
+        ("fuse -m itfuse, whole process", ["fuse", *paths, "-m", "itfuse"], 0.6),
+        ("--help", ["--help"], 0.1),
+    ):
+        seconds = process_cost([FUSEKIT, *words], 9).seconds
+        report(label, seconds, unit="s")
+        report("  share of importing torch", seconds / torch_start, at_most=target)
+
+    focus_pair = read(data / f"multi-focus/lytro/{side}/01.png" for side in "ab")
+    focus_fuser, full = fusekit.load("cnn", device="cpu"), peers.liu_full_network()
+    ours = warm_seconds(lambda: focus_fuser(focus_pair))
+    theirs = warm_seconds(lambda: full(*greys(focus_pair)), 3)
+    report("cnn, 520×520, warm", ours, unit="s")
+    report("the full network in eager torch", theirs, unit="s")
+    report("  speed-up", theirs / ours, at_least=5)
+
+
+def mean_scores(fuser, folders, metrics):
+    groups = pair_folders(folders).groups
+    rows = [fusekit.evaluate(group, fuser(group), metrics=list(metrics)) for group in groups]
+    return {metric: np.mean([row[metric] for row in rows]) for metric in metrics}
+
+
+def quality(data):
+    for name, bars in ITFUSE_BARS.items():
+        folders = [data / f"ir-visible/test/{name}/{role}" for role in ("ir", "vis")]
+        for method in ("itfuse", "mean"):
+            for metric, score in mean_scores(fusekit.load(method), folders, bars).items():
+                bar = bars[metric] if method == "itfuse" else None
+                report(f"{method}, {name}, {metric}", score, at_least=bar)
+
+    rows = csv.DictReader((data / "published/mfif-averages.csv").read_text().splitlines())
+    published = next(row for row in rows if (row["set"], row["method"]) == ("lytro", "cnn"))
+    slack = {"qmi": 0.01, "qg": 0.003, "qy": 0.003, "qcb": 0.003}
+    folders = [data / f"multi-focus/lytro/{side}" for side in "ab"]
+    for metric, score in mean_scores(fusekit.load("cnn", min_region=0.01), folders, slack).items():
+        report(f"cnn, lytro, {metric}", score, at_least=float(published[metric]) - slack[metric])
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--itfuse", help="a checkout of tthinking/ITFuse")
+    parser.add_argument("--only", choices=["speed", "quality"])
+    arguments = parser.parse_args()
+    if arguments.only != "quality":
+        speed(data_folder(), arguments.itfuse)
+    if arguments.only != "speed":
+        quality(data_folder())

@@ -1,0 +1,96 @@
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import fusekit
+from fusekit import registry
+from fusekit.runtime import device, weights
+from fusekit.runtime.tiling import run_tiled
+from tests.pictures import largest_difference, save_pairs, texture
+
+SHIPPED = weights.shipped_folder()
+PAIR = texture(0, 32, 32), texture(1, 32, 32)
+
+
+def test_every_shipped_model_is_named_by_a_spec_and_has_its_card():
+    named = {name for spec in registry.specs() if spec.model for name in spec.model.shipped_weights}
+    assert named == {folder.name for folder in SHIPPED.glob("*/")}
+    for name in named:
+        assert "fusekit train" in (SHIPPED / name / "card.md").read_text()
+        graph = (SHIPPED / name / weights.GRAPH_FILE).read_bytes()
+        assert weights.fingerprint(SHIPPED / name / weights.TENSORS_FILE).encode() in graph
+    assert sum(path.stat().st_size for path in SHIPPED.rglob("*.*")) < 25e6
+
+
+@pytest.mark.parametrize("name", [weights.TENSORS_FILE, weights.GRAPH_FILE])
+def test_either_file_loads_alone_and_bad_ones_are_named(tmp_path, name):
+    content = (SHIPPED / "itfuse" / name).read_bytes()
+    path = tmp_path / name
+    path.write_bytes(content)
+    expected = fusekit.fuse(PAIR, "itfuse")
+    assert largest_difference(fusekit.fuse(PAIR, "itfuse", weights=path), expected) <= 1
+    with pytest.raises(fusekit.FusekitError, match=f"{name}: these weights are for itfuse, not"):
+        fusekit.load("cnn", weights=path)
+    path.write_bytes(content.replace(b'format\\": 1', b'format\\": 9').replace(b't": 1', b't": 9'))
+    with pytest.raises(fusekit.FusekitError, match="format 9 is newer"):
+        fusekit.load("itfuse", weights=path)
+    path.write_bytes(content[: len(content) // 2])
+    with pytest.raises(fusekit.FusekitError, match=f"{name}: the weights are damaged"):
+        fusekit.load("itfuse", weights=path)
+
+
+def test_a_graph_from_other_tensors_is_never_run_in_their_place(tmp_path):
+    shutil.copy(SHIPPED / "itfuse" / weights.TENSORS_FILE, tmp_path)
+    shutil.copy(SHIPPED / "cnn" / weights.GRAPH_FILE, tmp_path)
+    for given in (tmp_path, tmp_path / weights.TENSORS_FILE):
+        assert weights.find(registry.get("itfuse").model, given).graph is None
+
+
+def test_pickles_and_unknown_names_are_refused(tmp_path):
+    (tmp_path / "model.pth").write_bytes(b"\x80")
+    with pytest.raises(fusekit.FusekitError, match=r"only from \.safetensors and \.onnx"):
+        fusekit.load("itfuse", weights=tmp_path / "model.pth")
+    with pytest.raises(fusekit.FusekitError, match=r"nothing: no such weights.*itfuse"):
+        fusekit.load("itfuse", weights="nothing")
+
+
+def test_auto_takes_a_gpu_only_for_a_job_that_repays_it(monkeypatch):
+    monkeypatch.setattr(device, "cuda_is_there", lambda: True)
+    monkeypatch.setattr(device.Placement, "_open", lambda _, name: name)
+    placement = device.Placement(weights.find(registry.get("itfuse").model, None), "auto", 1)
+    assert placement.network_for(640 * 480) == "cpu"
+    assert placement.network_for(640 * 480 * 100) == "cuda"
+
+
+def test_tiles_shrink_when_memory_runs_out():
+    picture = texture(0, 301, 257)
+
+    def run(window):
+        if picture[window].size > 100**2:
+            raise MemoryError
+        assert window[0].start % 4 == window[1].start % 4 == 0
+        return picture[window]
+
+    np.testing.assert_array_equal(run_tiled(run, picture.shape, 512, margin=8, grid=4), picture)
+
+
+@pytest.mark.parametrize(
+    ("command", "absent"),
+    [
+        ("--help", "numpy"),
+        ("fuse ir/0.png vis/0.png -m itfuse --device cpu", "torch"),
+        ("fuse ir/0.png ir/1.png -m cnn --device cpu", "torch"),
+        ("evaluate ir/0.png ir/1.png ir/2.png --metrics all", "torch"),
+        ("methods", "torch"),
+    ],
+)
+def test_start_up_imports_nothing_heavy(tmp_path, command, absent):
+    words = [sys.executable, "-X", "importtime", "-m", "fusekit", *command.split()]
+    done = subprocess.run(words, cwd=save_pairs(tmp_path), capture_output=True, text=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert done.returncode == 0
+    assert "click" in imported
+    assert absent not in imported
