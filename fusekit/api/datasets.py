@@ -1,16 +1,21 @@
 """Prepares training sets."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from pkgutil import resolve_name
+from typing import Any
 
+from fusekit.datasets.blur_patches import write_blur_patches
 from fusekit.datasets.crops import write_crops
+from fusekit.datasets.focus_sets import Shoot, write_pairs, write_pictures, write_stacks
 from fusekit.datasets.store import Destination, TrainingSet
 from fusekit.errors import UsageError
 
-# Each takes the folders, the destination and its own options.
-BLUR_KINDS = {
-    "patches": "fusekit.datasets.blur_patches:write_blur_patches",
+_RENDERING = ("blur", "aperture", "noise", "breathing", "depth", "disparity", "pictures")
+# Each kind's writer, and the options that it takes beside the folders and the destination.
+BLUR_KINDS: dict[str, tuple[Callable[..., TrainingSet], tuple[str, ...]]] = {
+    "patches": (write_blur_patches, ("count",)),
+    "pairs": (write_pairs, _RENDERING),
+    "stacks": (write_stacks, (*_RENDERING, "count", "frames")),
 }
 
 
@@ -37,12 +42,20 @@ def blur_dataset(
     seed: int = 0,
     validation: float = 0.1,
     resume: bool = False,
-    **options: object,
-) -> TrainingSet:
-    """Make a set with known focus by blurring sharp photographs."""
+    **options: Any,
+) -> TrainingSet | None:
+    """Make a set with known focus by blurring sharp photographs.
+
+    With `pictures=True`, pairs and stacks are written as ordinary pictures, and there is no set.
+    """
     if kind not in BLUR_KINDS:
         raise UsageError(f"there is no kind '{kind}'; choose from {', '.join(BLUR_KINDS)}")
+    write, known = BLUR_KINDS[kind]
+    if unknown := [name for name in options if name not in known]:
+        raise UsageError(f"--kind {kind} takes no --{unknown[0]}, only --{', --'.join(known)}")
+    photos = [Path(folder) for folder in folders]
     destination = Destination(Path(output), seed, validation, resume)
-    write = resolve_name(BLUR_KINDS[kind])
-    written: TrainingSet = write([Path(folder) for folder in folders], destination, **options)
-    return written
+    if options.pop("pictures", False):
+        write_pictures(Shoot(kind, **options), photos, destination)
+        return None
+    return write(photos, destination, **options)

@@ -1,0 +1,116 @@
+"""Photographs a scene through a lens with a shallow depth of field.
+
+Depth is measured as disparity, in which blur is linear: 0 is the farthest point and 1 the nearest.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from fusekit.arrays import Array, Image
+from fusekit.ops.weighting import spread
+
+APERTURES = ("disc", "gaussian", "hexagon")
+# Neighbouring slices of a surface differ by this much in blur radius, in pixels.
+_SLICE = 0.5
+_SUBPIXELS = 8
+
+
+@dataclass(frozen=True)
+class Surface:
+    """One layer of a scene. What it hides is known, so a blurred edge can be seen through."""
+
+    image: Image
+    nearness: Image
+    opacity: Image
+
+
+@dataclass(frozen=True)
+class Lens:
+    blur: float
+    """The blur radius of the farthest point when the nearest is in focus, in pixels."""
+    aperture: str = "disc"
+    gamma: float = 2.2
+    """Light mixes after the picture's values are raised to this power."""
+
+
+def all_in_focus(scene: Sequence[Surface]) -> tuple[Image, Image]:
+    """The sharp picture of surfaces listed from back to front, and the nearness of each pixel."""
+    image, nearness = scene[0].image, scene[0].nearness
+    for surface in scene[1:]:
+        image = image + spread(surface.opacity, image) * (surface.image - image)
+        nearness = np.where(surface.opacity > 0.5, surface.nearness, nearness)
+    return image, nearness
+
+
+def photograph(scene: Sequence[Surface], lens: Lens, focus: float) -> Image:
+    """The picture with the plane at nearness `focus` sharp."""
+    light = np.zeros_like(scene[0].image)
+    for surface in scene:
+        colour, cover = _defocused(surface, lens, focus)
+        light += spread(cover, light) * (colour - light)
+    picture: Image = np.clip(light, 0, 1) ** np.float32(1 / lens.gamma)
+    return picture
+
+
+def _defocused(surface: Surface, lens: Lens, focus: float) -> tuple[Image, Image]:
+    """A surface's light and opacity, from slices of equal blur laid over each other, far to near.
+
+    Each slice is divided by the blur of itself and all behind it, which closes the cracks between
+    slices (Ikoma et al., doi:10.1109/ICCP51581.2021.9466261).
+    """
+    slices = np.rint((surface.nearness - focus) * (lens.blur / _SLICE))
+    light = spread(surface.opacity, surface.image) * surface.image ** np.float32(lens.gamma)
+    colour = np.zeros_like(light)
+    cover, weight = np.zeros((2, *slices.shape), np.float32)
+    for step in range(int(slices.min()), int(slices.max()) + 1):
+        kernel = point_spread(lens.aperture, abs(step) * _SLICE)
+        x, y, width, height = cv2.boundingRect((slices == step).view(np.uint8))
+        if not width:
+            continue
+        pad = len(kernel) - 1
+        box = np.s_[max(y - pad, 0) : y + height + pad, max(x - pad, 0) : x + width + pad]
+        inside = (slices[box] == step).astype(np.float32)
+        behind = np.maximum(_blur((slices[box] <= step).astype(np.float32), kernel), 1e-3)
+        through = 1 - np.clip(_blur(inside, kernel) / behind, 0, 1)
+        for total, part in ((colour, light), (cover, surface.opacity)):
+            total[box] *= spread(through, part)
+            total[box] += _blur(part[box] * spread(inside, part), kernel) / spread(behind, part)
+        weight[box] = 1 - through * (1 - weight[box])
+    return colour / spread(np.maximum(cover, 1e-5), colour), np.clip(cover / weight, 0, 1)
+
+
+def _blur(image: Image, kernel: Array) -> Image:
+    return cv2.filter2D(image, -1, kernel)
+
+
+@lru_cache(256)
+def point_spread(aperture: str, radius: float) -> Array:
+    """The picture of a point. The Gaussian has the same second moment as the disc."""
+    if not radius:
+        return np.ones((1, 1), np.float32)
+    side = 2 * math.ceil(radius * (1.5 if aperture == "gaussian" else 1.1)) + 1
+    x = (np.arange(side * _SUBPIXELS) + 0.5) / _SUBPIXELS - side / 2
+    y = x[:, None]
+    if aperture == "gaussian":
+        fine = np.exp(-2 * (x**2 + y**2) / radius**2)
+    elif aperture == "hexagon":
+        fine = np.maximum(abs(y), abs(y) / 2 + abs(x) * math.sqrt(0.75)) <= 0.95 * radius
+    else:
+        fine = np.hypot(x, y) <= radius
+    kernel = fine.reshape(side, _SUBPIXELS, side, _SUBPIXELS).mean(axis=(1, 3))
+    normalised: Array = (kernel / kernel.sum()).astype(np.float32)
+    return normalised
+
+
+def breathe(image: Image, scale: float) -> Image:
+    """Magnify about the centre, as a lens does when its focus moves."""
+    height, width = image.shape[:2]
+    matrix = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), 0, scale)
+    return cv2.warpAffine(
+        image, matrix, (width, height), flags=cv2.INTER_LANCZOS4, borderMode=cv2.BORDER_REFLECT
+    )
