@@ -4,16 +4,24 @@ The stages are small-region removal, the guided filter and the weighted average.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from fusekit.arrays import Array, Image
 from fusekit.ops.colour import luma
-from fusekit.ops.filters import GuidedFilter
+from fusekit.ops.filters import GuidedFilter, box_mean
 from fusekit.ops.regions import remove_small_regions
+from fusekit.ops.weighting import spread
 from fusekit.spec import Param
 
 SaveMap = Callable[[str, Array], None]
+
+# Few enough for a strip and its temporaries to stay in the processor's cache.
+_TILE_ROWS = 16
+# Box filters leave rounding dust far from any mask. This is well under a 16-bit level.
+_NEGLIGIBLE = 1e-7
 
 
 def decision_params(min_region: float, radius: int, epsilon: float) -> tuple[Param, ...]:
@@ -26,10 +34,24 @@ def decision_params(min_region: float, radius: int, epsilon: float) -> tuple[Par
     )
 
 
+@dataclass(frozen=True)
+class Evidence:
+    """What a scorer knows beside the labels, on the labels' grid."""
+
+    guide: Image
+    """The luma of the chosen source."""
+    sure: Array
+    """Where the choice must stand, however small its region."""
+    feather: int
+    softness: Image
+    """From 0, where seams follow the guided filter, to 1, where they spread over `feather`."""
+
+
 def decision_maps(
     sources: Sequence[Image],
     labels: Array,
     save_map: SaveMap | None,
+    evidence: Evidence | None = None,
     *,
     min_region: float,
     radius: int,
@@ -37,26 +59,75 @@ def decision_maps(
 ) -> Iterator[Image]:
     """Yield each source's weight. `labels` is uint16, and may hold `regions.UNDECIDED`."""
     count = len(sources)
-    cleaned = remove_small_regions(labels, count, min_region * labels.size)
-    guide = np.empty(labels.shape, np.float32)
-    for index, source in enumerate(sources):
-        np.copyto(guide, luma(source), where=cleaned == index)
+    sure = evidence.sure if evidence else None
+    cleaned = remove_small_regions(labels, count, min_region * labels.size, sure)
+    guide = evidence.guide if evidence else _chosen_luma(sources, cleaned)
     if save_map:
         # The first source is white, as in the paper's figures.
         for name, stage in (("binary", labels), ("cleaned", cleaned)):
             save_map(name, 1 - np.minimum(stage, count - 1).astype(np.float32) / (count - 1))
         save_map("initial", guide)
     smooth = GuidedFilter(guide, radius, epsilon)
+    feather = evidence.feather if evidence else 0
     for index in range(count):
-        weight = np.clip(smooth((cleaned == index).astype(np.float32)), 0, 1)
+        chosen = cleaned == index
+        weight = np.zeros(labels.shape, np.float32)
+        if box := _surroundings(chosen, 2 * max(radius, feather) + 1):
+            mask = chosen[box].astype(np.float32)
+            np.clip(smooth(mask, box), 0, 1, out=weight[box])
+            if evidence and feather:
+                wide = box_mean(box_mean(mask, feather), feather)
+                weight[box] += evidence.softness[box] * (wide - weight[box])
         if save_map:
             save_map("decision" if index == 0 else f"decision-{index + 1}", weight)
         yield weight
 
 
+def _chosen_luma(sources: Sequence[Image], labels: Array) -> Image:
+    guide = np.empty(labels.shape, np.float32)
+    for index, source in enumerate(sources):
+        np.copyto(guide, luma(source), where=labels == index)
+    return guide
+
+
+def _surroundings(mask: Array, margin: int) -> tuple[slice, slice] | None:
+    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+    box = np.s_[max(y - margin, 0) : y + height + margin, max(x - margin, 0) : x + width + margin]
+    return box if width else None
+
+
 def weighted_average(sources: Sequence[Image], weights: Iterator[Image]) -> Image:
-    fused = total = np.zeros((), np.float32)
-    for source, weight in zip(sources, weights, strict=True):
-        weight = weight if source.ndim == 2 else weight[..., None]
-        fused, total = fused + weight * source, total + weight
-    return fused / total
+    """Weights may be half the sources' size, rounded up. Only tiles that have weight cost time."""
+    frames = iter(sources)
+    fused: Image = np.empty(0)
+    total: Image = np.empty(0)
+    for weight in weights:
+        source = next(frames)
+        if not fused.size:
+            fused, total = np.zeros(source.shape, np.float32), np.zeros_like(weight)
+        total += weight
+        for box, share in _tiles(weight, source):
+            # A fused multiply-add would round differently with the sources swapped.
+            share *= source[box]
+            fused[box] += share
+        del source  # Or two frames would be held while the next is converted.
+    for box, share in _tiles(total, fused):
+        fused[box] /= share
+    return fused
+
+
+def _tiles(weight: Image, like: Image) -> Iterator[tuple[tuple[slice, slice], Image]]:
+    """The parts of `like` that have weight, each with a new array of it in `like`'s shape."""
+    scale = 1 if weight.shape == like.shape[:2] else 2
+    for top in range(0, len(weight), _TILE_ROWS):
+        # One more cell all round gives the interpolation its neighbours.
+        first = max(top - 1, 0)
+        strip = weight[first : top + _TILE_ROWS + 1]
+        used = np.flatnonzero(strip.max(axis=0) > _NEGLIGIBLE)
+        if not used.size:
+            continue
+        left, right = max(used[0] - 1, 0), used[-1] + 2
+        box = np.s_[scale * top : scale * (top + _TILE_ROWS), scale * left : scale * right]
+        height, width = like[box].shape[:2]
+        share = cv2.resize(strip[:, left:right], None, fx=scale, fy=scale)
+        yield box, spread(share[scale * (top - first) :][:height, :width], like)

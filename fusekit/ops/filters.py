@@ -1,6 +1,7 @@
 """Local means and the guided filter. Borders are reflected."""
 
 import cv2
+import numpy as np
 
 from fusekit.arrays import Image
 
@@ -21,8 +22,15 @@ class GuidedFilter:
         self._mean = box_mean(guide, radius)
         self._spread = box_mean(guide * guide, radius) - self._mean * self._mean + epsilon
 
-    def __call__(self, image: Image) -> Image:
-        mean = box_mean(image, self._radius)
-        slope = (box_mean(self._guide * image, self._radius) - self._mean * mean) / self._spread
-        offset = mean - slope * self._mean
-        return box_mean(slope, self._radius) * self._guide + box_mean(offset, self._radius)
+    def __call__(self, image: Image, box: tuple[slice, slice] = np.s_[:, :]) -> Image:
+        """Filter `image`, which covers `box` of the guide."""
+        guide, guide_mean, radius = self._guide[box], self._mean[box], self._radius
+        mean = box_mean(image, radius)
+        slope = box_mean(guide * image, radius)
+        slope -= guide_mean * mean
+        slope /= self._spread[box]
+        mean -= slope * guide_mean
+        filtered = box_mean(slope, radius)
+        filtered *= guide
+        filtered += box_mean(mean, radius)
+        return filtered

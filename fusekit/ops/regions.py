@@ -8,20 +8,27 @@ from fusekit.arrays import Array
 UNDECIDED = np.iinfo(np.uint16).max
 
 
-def remove_small_regions(labels: Array, count: int, min_area: float) -> Array:
-    """Give 8-connected regions under `min_area`, and undecided pixels, the nearest label that stays.
+def remove_small_regions(
+    labels: Array, count: int, min_area: float, sure: Array | None = None
+) -> Array:
+    """Give 8-connected regions under `min_area`, and undecided pixels, the nearest kept label.
 
     With two labels this flips small regions of both colours, whichever label comes first.
+    A region that holds a `sure` pixel stays, however small.
     """
     doubtful = labels == UNDECIDED
-    if min_area > 1:
-        for label in range(count):
-            mask = (labels == label).view(np.uint8)
-            _, regions, stats, _ = cv2.connectedComponentsWithStats(mask, connectivity=8)
-            small = stats[:, cv2.CC_STAT_AREA] < min_area
-            small[0] = False
-            if small.any():
-                doubtful |= small[regions]
+    for label in range(count if min_area > 1 else 0):
+        mask = labels == label
+        x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+        if not width:
+            continue
+        box = np.s_[y : y + height, x : x + width]
+        mask = mask[box]
+        regions = cv2.connectedComponents(mask.view(np.uint8), connectivity=8)[1][mask]
+        small = np.bincount(regions) < min_area
+        if sure is not None:
+            small[regions[sure[box][mask]]] = False
+        doubtful[box][mask] = small.take(regions)
     if doubtful.all():
         return np.where(labels == UNDECIDED, 0, labels)
     return fill_from_nearest(labels, doubtful) if doubtful.any() else labels
