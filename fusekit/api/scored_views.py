@@ -5,13 +5,12 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, fields
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from fusekit import registry
-from fusekit.api.frames import Reader, describe_sizes, nearly_one_size
+from fusekit.api.frames import Reader
 from fusekit.api.infrared import Rig, heat_of
 from fusekit.api.prepare import arrange
 from fusekit.api.settings import InputOptions
@@ -21,10 +20,10 @@ from fusekit.errors import FusekitError
 from fusekit.io.images import Picture
 from fusekit.io.levels import to_full_range, white_level
 from fusekit.io.records import Record
-from fusekit.ops import thermal
 from fusekit.spec import Task
 
-_GIVE_OPTIONS = "give the options it was fused with, such as --task ir-visible"
+White = tuple[np.dtype[np.generic], float]
+"""A type of sample, and the value that stands for white in it."""
 
 
 @dataclass(frozen=True)
@@ -69,11 +68,11 @@ def as_prepared(readers: Sequence[Reader], options: InputOptions, served: Sequen
     task = Task(options.task) if options.task else served[0] if len(served) == 1 else None
     arranged = arrange(readers, task, options, served)
     if isinstance(arranged, Stack):
-        return _of_stack(arranged)
+        return of_stack(arranged)
     return _of_rig(*arranged, options)
 
 
-def _of_stack(stack: Stack) -> View:
+def of_stack(stack: Stack) -> View:
     return View(map(stack.frame, stack.layout.placements), len(stack.layout.placements))
 
 
@@ -87,44 +86,17 @@ def _of_rig(rig: Rig, infrared: Picture, visible: Picture, options: InputOptions
     return View(iter(frames), 2, rig.box, visible.pixels.shape[:2])
 
 
-def as_given(readers: Sequence[Reader], fused: Picture) -> View:
-    """The sources as they are, or a refusal where the result cannot have been made from that."""
-    checked = [Reader(read.name, partial(_fitting, read, fused)) for read in readers]
-    if len(readers) == 2:
-        first, second = (read() for read in checked)
-        _refuse_raw(first, second)
-        _refuse_raw(second, first)
-        checked = [Reader(first.name, lambda: first), Reader(second.name, lambda: second)]
-    return _of_stack(Stack(checked, None, InputOptions(align="none")))
+def white_of(picture: Picture) -> White:
+    return picture.pixels.dtype, white_level(picture)
 
 
-def _fitting(read: Reader, fused: Picture) -> Picture:
-    source = read()
-    if not nearly_one_size(source, fused):
-        raise FusekitError(
-            f"{describe_sizes(source, fused)}; the sizes must match.\n"
-            f"If fusekit registered or cropped the sources, {_GIVE_OPTIONS}"
-        )
-    return source
-
-
-def _refuse_raw(source: Picture, other: Picture) -> None:
-    if source.pixels.dtype == np.uint8 or not thermal.is_raw(source.pixels):
-        return
-    span, other_span = (np.ptp(np.nan_to_num(p.pixels)) for p in (source, other))
-    if span and (source.pixels.dtype != other.pixels.dtype or span < other_span / 8):
-        raise FusekitError(
-            f"{source.name}: holds raw values, and no record says how they became a picture; "
-            f"{_GIVE_OPTIONS}, or the picture that the method saw"
-        )
-
-
-def levelled(picture: Picture, beside: Picture | None) -> Array:
-    """A result or a reference at full range, brightened no more than the picture `beside` it."""
+def levelled(picture: Picture, beside: Sequence[White | None] = ()) -> Array:
+    """A result or a reference at full range, brightened no more than the pictures `beside` it."""
     if picture.metadata.passes and picture.pixels.dtype.kind != "f":
         return picture.pixels
-    alike = [p for p in (picture, beside) if p and p.pixels.dtype == picture.pixels.dtype]
-    return to_full_range(picture, max(map(white_level, alike))).pixels
+    whites = filter(None, [white_of(picture), *beside])
+    white = max(level for dtype, level in whites if dtype == picture.pixels.dtype)
+    return to_full_range(picture, white).pixels
 
 
 def metres(picture: Picture) -> Array:

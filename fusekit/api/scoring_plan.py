@@ -1,14 +1,15 @@
 """Turns the paths that a user gives into what is to be scored against what."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fusekit.api.planning import require
 from fusekit.errors import FusekitError, UsageError
-from fusekit.io.folders import expand_wildcards, list_pictures
+from fusekit.io.folders import expand_wildcards, list_pictures, list_stack
 from fusekit.io.pairing import pair_folders
-from fusekit.io.records import Record, read_records
+from fusekit.io.records import Record, file_digest, read_record, read_records
 
 DEFAULT_FOLDER = Path("fused")
 
@@ -95,3 +96,36 @@ def _home(case: Case, folder: Path) -> Path:
     """The folder whose names match the references': `fused/` has one for each method."""
     own = folder / case.record.method if case.record else folder
     return own if case.fused.is_relative_to(own) else folder
+
+
+def with_record(case: Case, needs_sources: bool) -> Case:
+    """Add the record that says how the sources were prepared, and its sources if none are given."""
+    record = case.record or _own_record(case.fused)
+    if record is None:
+        return case
+    if not case.sources:
+        problem = _stale_source(record)
+        if problem and needs_sources:
+            raise FusekitError(f"{case.fused}: {problem}; fuse it again, or give the sources")
+        return replace(case, sources=() if problem else tuple(record.sources), record=record)
+    first, *others = case.sources
+    files = list_stack(first) if first.is_dir() and not others else case.sources
+    digests = [file_digest(file) for file in files]
+    if sorted(digests) != sorted(record.source_digests):
+        return case
+    in_order = (files[digests.index(digest)] for digest in record.source_digests)
+    return replace(case, sources=tuple(in_order), record=record)
+
+
+def _own_record(fused: Path) -> Record | None:
+    with suppress(FusekitError):
+        if (record := read_record(fused)) and record.digest == file_digest(fused):
+            return record
+    return None
+
+
+def _stale_source(record: Record) -> str | None:
+    for source, digest in zip(record.sources, record.source_digests, strict=True):
+        if (now := file_digest(source)) != digest:
+            return f"its source {source} {'has changed since' if now else 'is missing'}"
+    return None

@@ -5,7 +5,7 @@ import click
 
 from fusekit.api.settings import InputOptions
 from fusekit.cli.batch_options import jobs_option
-from fusekit.cli.input_options import alignment_options
+from fusekit.cli.input_options import input_options
 from fusekit.cli.options import quiet_option
 from fusekit.cli.scoring_options import scoring_options
 
@@ -15,7 +15,7 @@ from fusekit.cli.scoring_options import scoring_options
 @scoring_options
 @click.option("--per-picture", is_flag=True, help="List recorded results, not their methods.")
 @jobs_option
-@alignment_options
+@input_options
 @quiet_option
 def command(
     paths: tuple[str, ...],
@@ -32,7 +32,7 @@ def command(
     fusekit evaluate ir/ vis/ out/ --metrics all    folders, paired by name
     fusekit evaluate out.png --reference truth.png  against a ground truth
 
-    The options from --task on say how the sources were prepared, for a result with no record.
+    The options from --task on say how to prepare the sources, in place of a result's record.
     """
     from fusekit.api.evaluation import evaluate_batch
     from fusekit.report.scores import render

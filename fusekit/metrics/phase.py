@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from functools import lru_cache
 
+import cv2
 import numpy as np
 
 from fusekit.arrays import Array
@@ -52,6 +53,16 @@ class _FilterBank:
 _remembered_bank = lru_cache(maxsize=1)(_FilterBank)
 
 
+def _invert(spectrum: Array) -> None:
+    """The inverse transform, unscaled and in place."""
+    # With IPP, OpenCV's is up to three times as fast. Without, it is quadratic in a prime side.
+    if cv2.ipp.useIPP():
+        pairs = spectrum.view(np.float32).reshape(*spectrum.shape, 2)
+        cv2.idft(pairs, pairs)
+    else:
+        np.fft.ifftn(spectrum, norm="forward", out=spectrum)
+
+
 def _noise_threshold(smallest: Array, gain: float) -> float:
     amplitudes = np.abs(smallest).ravel()
     middle = amplitudes.size // 2
@@ -79,7 +90,7 @@ def _features(plane: Plane) -> tuple[Array, Array, Array]:
     bank = (_remembered_bank if plane.keeps_maps else _FilterBank)(shape)
     # The filters ignore the mean; taking it off keeps its rounding noise out of float32.
     centred = (plane.samples - np.float32(plane.samples.mean())) / np.float32(plane.per_level)
-    spectrum = np.fft.fft2(centred, norm="ortho")
+    spectrum = np.fft.fft2(centred, norm="forward")
     del centred
     responses = np.empty((len(_WAVELENGTHS), *shape), np.complex64)
     energies, amplitudes, xx, yy, xy = (np.zeros(shape, np.float32) for _ in range(5))
@@ -87,7 +98,7 @@ def _features(plane: Plane) -> tuple[Array, Array, Array]:
         np.multiply(spectrum, bank.angular(angle), out=responses[0])
         for response, radial in zip(responses[::-1], bank.radial[::-1], strict=True):
             np.multiply(responses[0], radial, out=response)
-            np.fft.ifftn(response, norm="ortho", out=response)
+            _invert(response)
         threshold = _noise_threshold(responses[0], noise_gain)
         for rows in strips(shape):
             energy, amplitude = _energy(responses[:, rows], threshold)

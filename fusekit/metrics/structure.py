@@ -134,8 +134,8 @@ def _weighted_quality(images: Sequence[Rows], shape: Sequence[int]) -> float:
         a, b, fused = (Moments(image(rows), window) for image in images)
         of_a, of_b = _bare_ssim(a, fused, constant), _bare_ssim(b, fused, constant)
         saliency = np.maximum(a.variance, b.variance)
-        # The survey's code gives windows that are flat in both sources this weight.
-        np.putmask(saliency, saliency < NO_VARIANCE, 0.5)
+        # The survey's code gives windows that are zero in both sources this weight.
+        np.putmask(saliency, a.mean + b.mean < NO_VARIANCE, 0.5)
         total += float((saliency * _by_variance(a, b, of_a, of_b)).sum())
         weight += float(saliency.sum())
     return total / weight

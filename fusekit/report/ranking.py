@@ -1,0 +1,102 @@
+"""The statistics of a comparison: means, their intervals, places and ranks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean, median
+from typing import Any
+
+import numpy as np
+
+from fusekit.metrics.catalogue import Metric
+from fusekit.metrics.protocols import Protocol
+from fusekit.metrics.results import FORMAT_VERSION, Means, Result
+
+RESAMPLES = 2000
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A method's results, on the same scenes and in the same order as every other entry's."""
+
+    name: str
+    results: list[Result]
+    seconds: list[float]
+    """Empty for another tool's results."""
+    settings: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Standing:
+    entry: Entry
+    means: Means
+    intervals: dict[str, tuple[float, float] | None]
+    places: dict[str, int]
+    """For each metric that has a mean: 1 for the best. Equal means share a place."""
+    mean_rank: float | None
+
+    def times_placed(self, place: int) -> int:
+        return sum(taken == place for taken in self.places.values())
+
+    @property
+    def seconds(self) -> float | None:
+        return median(self.entry.seconds) if self.entry.seconds else None
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            **vars(self.means),
+            "interval": self.intervals,
+            "place": self.places,
+            "first": self.times_placed(1),
+            "second": self.times_placed(2),
+            "mean_rank": self.mean_rank,
+            "seconds": self.seconds,
+            "settings": self.entry.settings,
+            "results": [result.as_json() for result in self.entry.results],
+        }
+
+
+@dataclass(frozen=True)
+class Comparison:
+    protocol: Protocol
+    metrics: list[Metric]
+    scenes: list[str]
+    standings: list[Standing]
+    problems: list[str]
+    """A line for each scene that is left out, for every method alike."""
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "format_version": FORMAT_VERSION,
+            "protocol": self.protocol.name,
+            "scenes": self.scenes,
+            "methods": {standing.entry.name: standing.as_json() for standing in self.standings},
+            "problems": self.problems,
+        }
+
+
+def bootstrap_interval(values: Sequence[float]) -> tuple[float, float] | None:
+    """The 95% percentile interval of the mean. The seed is fixed, so tables repeat."""
+    if len(values) < 2:
+        return None
+    generator, sample = np.random.default_rng(0), np.array(values)
+    batch = (RESAMPLES // 20, len(values))
+    means = [generator.choice(sample, batch).mean(axis=1) for _ in range(20)]
+    low, high = np.percentile(means, [2.5, 97.5])
+    return float(low), float(high)
+
+
+def rank(entries: Sequence[Entry], metrics: Sequence[Metric]) -> list[Standing]:
+    means = [Means.of(entry.results) for entry in entries]
+    standings = []
+    for entry, own in zip(entries, means, strict=True):
+        places, ranks, intervals = {}, [], {}
+        for metric in metrics:
+            name, sign = metric.name, 1 if metric.higher_is_better else -1
+            values = (result.scores.values[name] for result in entry.results)
+            intervals[name] = bootstrap_interval([v for v in values if v is not None])
+            if (mine := own.mean[name]) is not None:
+                leads = [sign * (m - mine) for of in means if (m := of.mean[name]) is not None]
+                places[name] = 1 + sum(lead > 0 for lead in leads)
+                ranks.append(places[name] + (leads.count(0) - 1) / 2)
+        standings.append(Standing(entry, own, intervals, places, fmean(ranks) if ranks else None))
+    return standings

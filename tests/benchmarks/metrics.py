@@ -1,0 +1,107 @@
+"""The metrics' calibration, speed and memory.
+
+    python -m tests.benchmarks.metrics [--cddfuse CHECKOUT] [--only calibration|speed|memory]
+
+CHECKOUT is Zhaozixiang1228/MMIF-CDDFuse, whose evaluator needs scikit-learn.
+"""
+
+import argparse
+import runpy
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+import fusekit
+from tests.benchmarks.harness import FUSEKIT, data_folder, process_cost, report, warm_seconds
+from tests.metrics.published import PROTOCOL_OF, published_rows
+
+
+def calibration(data):
+    for table, protocol in PROTOCOL_OF.items():
+        errors = {}
+        for sources, fused, expected in published_rows(data, table):
+            for name, value in fusekit.evaluate(
+                sources, fused, expected, protocol=protocol
+            ).items():
+                errors.setdefault(name, []).append(abs(value / expected[name] - 1))
+        for name, found in errors.items():
+            report(f"{table}, {len(found)} results: largest relative error of {name}", max(found))
+
+
+def their_evaluator(checkout):
+    evaluator = runpy.run_path(str(checkout / "utils/Evaluator.py"))["Evaluator"]
+    # It was written for a scikit-image that assumed this range.
+    names = evaluator.SSIM.__func__.__globals__
+    names["ssim"] = partial(names["ssim"], data_range=2)
+
+    def score(infrared, visible, fused):
+        f, a, b = (image.astype(np.float32) for image in (fused, infrared, visible))
+        alone = [getattr(evaluator, name)(f) for name in ("EN", "SD", "SF")]
+        paired = ("MI", "SCD", "VIFF", "Qabf", "SSIM")
+        return alone + [getattr(evaluator, name)(f, a, b) for name in paired]
+
+    return score
+
+
+def our_evaluator(infrared, visible, fused):
+    return list(fusekit.evaluate([infrared, visible], fused, protocol="cddfuse").values())
+
+
+def over_set(score, triples):
+    score(*triples[0])
+    start = time.perf_counter()
+    values = [score(*triple) for triple in triples]
+    return (time.perf_counter() - start) / len(triples), np.array(values)
+
+
+def lytro_triple(data):
+    sources = [data / "multi-focus/lytro" / side / "01.png" for side in "ab"]
+    return [*sources, data / "published/mfif/lytro-01-cnn.png"]
+
+
+def speed(data, checkout):
+    tno = data / "ir-visible/test/tno"
+    pairs = [
+        [cv2.imread(str(tno / side / path.name), cv2.IMREAD_GRAYSCALE) for side in ("ir", "vis")]
+        for path in sorted((tno / "ir").iterdir())
+    ]
+    triples = [(*pair, cv2.addWeighted(pair[0], 0.5, pair[1], 0.5, 0)) for pair in pairs]
+    ours, our_values = over_set(our_evaluator, triples)
+    report("CDDFuse's eight metrics, a TNO pair: fusekit", ours, unit="s")
+    *sources, fused = paths = lytro_triple(data)
+    everything = warm_seconds(lambda: fusekit.evaluate(sources, fused, "all"))
+    report("all metrics, 520×520, from files, warm", everything, at_most=0.5, unit="s")
+    whole = process_cost([FUSEKIT, "evaluate", *paths, "--metrics", "all"])
+    report("all metrics, 520×520, the whole process", whole.seconds, unit="s")
+    if checkout:
+        theirs, their_values = over_set(their_evaluator(checkout), triples)
+        report("CDDFuse's eight metrics, a TNO pair: its evaluator", theirs, unit="s")
+        report("speed-up", theirs / ours, at_least=10, unit="×")
+        report("largest relative difference", np.abs(our_values / their_values - 1).max())
+        scaled = everything * 1.4 / theirs
+        report("all metrics, warm, where its evaluator takes 1.4 s", scaled, at_most=0.5, unit="s")
+
+
+def memory(data):
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, f"{name}.tif") for name in ("a", "b", "fused")]
+        for small, path in zip(lytro_triple(data), paths, strict=True):
+            deep = np.tile(cv2.imread(str(small)), (8, 12, 1))[:4000, :6000] * np.uint16(257)
+            cv2.imwrite(str(path), deep, [cv2.IMWRITE_TIFF_COMPRESSION, 1])
+        cost = process_cost([FUSEKIT, "evaluate", *paths, "--metrics", "all"], repeats=1)
+    report("all metrics, 24 megapixels, 16-bit RGB: peak", cost.megabytes, at_most=4000, unit="MB")
+    report("all metrics, 24 megapixels, 16-bit RGB", cost.seconds, unit="s")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cddfuse", type=Path)
+    parser.add_argument("--only", choices=["calibration", "speed", "memory"])
+    options = parser.parse_args()
+    for part in (calibration, partial(speed, checkout=options.cddfuse), memory):
+        if options.only in (None, getattr(part, "func", part).__name__):
+            part(data_folder())
