@@ -1,17 +1,38 @@
 """The sources of one job, read when they are needed."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import overload
+from typing import TypeVar, overload
 
-from fusekit.arrays import Array, Image
+import cv2
+import numpy as np
+
+from fusekit.arrays import Array, Image, to_unit
+from fusekit.errors import FusekitError
 from fusekit.io.folders import list_stack
 from fusekit.io.images import Picture, as_picture, count_pages, read_picture
 
 Source = str | Path | Array | Picture
-Reader = Callable[[], Picture]
+T = TypeVar("T")
+R = TypeVar("R")
+
+_STRAY_ROWS = 2
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Decodes one frame on each call."""
+
+    name: str
+    read: Callable[[], Picture]
+
+    def __call__(self) -> Picture:
+        return self.read()
 
 
 def readers(sources: Sequence[Source]) -> list[Reader]:
@@ -19,16 +40,65 @@ def readers(sources: Sequence[Source]) -> list[Reader]:
     if len(sources) == 1 and isinstance(sources[0], str | os.PathLike):
         path = Path(sources[0])
         if not path.is_dir():
-            return [partial(read_picture, path, page) for page in range(count_pages(path))]
+            return [
+                Reader(f"{path} (page {page + 1})", partial(read_picture, path, page))
+                for page in range(count_pages(path))
+            ]
         sources = list_stack(path)
-    return [partial(as_picture, source, f"array {n}") for n, source in enumerate(sources, start=1)]
+    names = [_name(source, number) for number, source in enumerate(sources, start=1)]
+    return [Reader(n, partial(as_picture, s, n)) for n, s in zip(names, sources, strict=True)]
+
+
+def _name(source: Source, number: int) -> str:
+    if isinstance(source, Picture):
+        return source.name
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else f"array {number}"
+
+
+def nearly_one_size(first: Picture, second: Picture) -> bool:
+    difference = np.subtract(first.pixels.shape[:2], second.pixels.shape[:2])
+    return bool(np.abs(difference).max() <= _STRAY_ROWS)
+
+
+def describe_sizes(first: Picture, second: Picture) -> str:
+    return "{} is {}×{} but {} is {}×{}".format(
+        first.name, *first.pixels.shape[1::-1], second.name, *second.pixels.shape[1::-1]
+    )
+
+
+def sized_like(picture: Picture, reference: Picture) -> Picture:
+    """Drop or repeat the last row or two, which exporters and encoders often change."""
+    height, width = reference.pixels.shape[:2]
+    if picture.pixels.shape[:2] == (height, width):
+        return picture
+    if not nearly_one_size(picture, reference):
+        raise FusekitError(f"{describe_sizes(picture, reference)}; the sizes must match")
+    kept = picture.pixels[:height, :width]
+    missing = 0, height - kept.shape[0], 0, width - kept.shape[1]
+    return replace(picture, pixels=cv2.copyMakeBorder(kept, *missing, cv2.BORDER_REPLICATE))
+
+
+def map_ahead(work: Callable[[T], R], items: Iterable[T], threads: int) -> Generator[R, None, None]:
+    """`map`, with the next few results computed while the caller uses this one."""
+    with ThreadPoolExecutor(threads) as pool:
+        pending: deque[Future[R]] = deque()
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 class Frames(Sequence[Image]):
     """Images that are made on each access, so that memory doesn't grow with their number."""
 
-    def __init__(self, count: int, make: Callable[[int], Image]) -> None:
+    def __init__(self, count: int, make: Callable[[int], Array]) -> None:
         self._indices, self._make = range(count), make
+
+    def __iter__(self) -> Iterator[Image]:
+        # The frame that waits its turn is still in its own type, which takes less memory.
+        return map(to_unit, map_ahead(self._make, self._indices, threads=1))
 
     def __len__(self) -> int:
         return len(self._indices)
@@ -41,4 +111,4 @@ class Frames(Sequence[Image]):
         if isinstance(index, slice):
             chosen = self._indices[index]
             return Frames(len(chosen), lambda n: self._make(chosen[n]))
-        return self._make(self._indices[index])
+        return to_unit(self._make(self._indices[index]))

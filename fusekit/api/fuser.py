@@ -12,8 +12,10 @@ import cv2
 import numpy as np
 
 from fusekit import registry
+from fusekit.align.saved import read_transforms
 from fusekit.api.frames import Source, readers
-from fusekit.api.prepare import Scene, prepare
+from fusekit.api.prepare import prepare
+from fusekit.api.scene import Scene
 from fusekit.api.settings import InputOptions, Settings
 from fusekit.arrays import Array, Image, from_unit
 from fusekit.errors import FusekitError, UsageError
@@ -50,6 +52,7 @@ class Fuser:
         return self.run(listed, Path(maps) if maps else None).pixels
 
     def run(self, sources: Sequence[Source], maps: Path | None = None) -> Picture:
+        require_fusion(self.spec)
         frames = readers(sources)
         if not 2 <= len(frames) <= (self.spec.max_sources or len(frames)):
             wanted = (
@@ -57,28 +60,32 @@ class Fuser:
             )
             given = f"{sources[0]}: " if len(sources) == 1 and isinstance(sources[0], Path) else ""
             raise UsageError(f"{given}{self.spec.name} fuses {wanted} pictures, not {len(frames)}")
-        scene = prepare(frames, self.task, self.settings.inputs)
+        scene = prepare(frames, self.task, self.settings.inputs, self.spec.tasks)
         return scene.finish(self.apply(scene, maps))
 
     def apply(self, scene: Scene, maps: Path | None = None) -> Image:
         """Run the method alone."""
-        height, width = scene.reference.pixels.shape[:2]
+        width, height = scene.size
         pixels = height * width * len(scene.frames) // 2
         # A fuser that is used again and again is a big job too.
         self._pixels_seen += pixels
         job_pixels = max(pixels * self._expected_items, self._pixels_seen)
         network = self._placement.network_for(job_pixels) if self._placement else None
-        context = Context(self.task, network, partial(_save_map, maps) if maps else None)
+        context = Context(scene.task, network, partial(_save_map, maps) if maps else None)
         fused: Image = self._method(scene.frames, context, **self.params)
         return fused
 
     def describe(self) -> dict[str, Any]:
         """What decides the result, apart from the sources, ready for JSON."""
         inputs = asdict(self.settings.inputs)
+        if inputs["transform"]:
+            inputs["transform"] = read_transforms(Path(inputs["transform"])).as_json()
+        if inputs["thermal_range"]:
+            inputs["thermal_range"] = [float(end) for end in inputs["thermal_range"]]
         return {
             "method": self.spec.name,
             "params": self.params,
-            "inputs": {k: str(v) if isinstance(v, Path) else v for k, v in inputs.items()},
+            "inputs": inputs,
             "weights": self._weights
             and {"name": Path(self._weights.name).name, "hash": self._weights.digest()},
         }
@@ -106,6 +113,11 @@ def fuse(
 ) -> Array:
     """Fuse paths or NumPy arrays (grey or RGB), or one stack. `params` are as for `load`."""
     return load(method, **params)(sources, maps)
+
+
+def require_fusion(spec: MethodSpec) -> None:
+    if spec.tasks == (Task.DEPTH,):
+        raise UsageError(f"{spec.name} estimates depth, not a fused picture; use `fusekit depth`")
 
 
 def _task(spec: MethodSpec, named: str | None) -> Task | None:

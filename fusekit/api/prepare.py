@@ -1,76 +1,62 @@
 """Makes the sources ready for a method, and its result ready for the user."""
 
+import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import cache
 
-import numpy as np
-
-from fusekit.api.frames import Frames, Reader
+from fusekit.api.frames import Reader, describe_sizes, nearly_one_size
+from fusekit.api.infrared import Rig, infrared_first
+from fusekit.api.scene import Scene
 from fusekit.api.settings import InputOptions
-from fusekit.arrays import Image, from_unit, to_unit
-from fusekit.errors import FusekitError
+from fusekit.api.stacks import Stack
+from fusekit.errors import UsageError
 from fusekit.io.images import Picture
-from fusekit.io.levels import to_full_range
-from fusekit.ops.colour import luma, with_luma
+from fusekit.ops import thermal
 from fusekit.spec import Task
 
 
-@dataclass(frozen=True)
-class Scene:
-    frames: Sequence[Image]
-    """What the method sees: one shape, all grey or all RGB."""
-    reference: Picture
-    dtype: np.dtype[np.generic]
-    colour: Image | None = None
-    """Gives its chroma to a result that was fused in grey."""
-
-    def finish(self, fused: Image) -> Picture:
-        if self.colour is not None:
-            fused = with_luma(self.colour, fused)
-        return Picture(from_unit(fused, self.dtype), "fused", self.reference.metadata)
+def prepare(
+    readers: Sequence[Reader], task: Task | None, options: InputOptions, served: Sequence[Task] = ()
+) -> Scene:
+    """With no `task`, the sources may show which of the `served` ones is meant."""
+    arranged = arrange(readers, task, options, served)
+    if isinstance(arranged, Stack):
+        return arranged.scene()
+    rig, infrared, visible = arranged
+    return rig.scene(infrared, visible)
 
 
-def prepare(readers: Sequence[Reader], task: Task | None, options: InputOptions) -> Scene:
-    if len(readers) > 2:
-        return _stack(readers)
-    first, second = (to_full_range(read()) for read in readers)
-    if task is Task.IR_VISIBLE:
-        first, second = _infrared_first(first, second, options.order)
-    _check_sizes(first, second)
-    images = [to_unit(picture.pixels) for picture in (first, second)]
-    dtype = np.result_type(first.pixels, second.pixels)
-    if task is not Task.IR_VISIBLE and images[0].ndim == images[1].ndim:
-        return Scene(images, second, dtype)
-    colour = images[1] if task is Task.IR_VISIBLE else max(images, key=np.ndim)
-    return Scene([luma(image) for image in images], second, dtype, colour)
-
-
-def _stack(readers: Sequence[Reader]) -> Scene:
-    reference = readers[len(readers) // 2]()
-
-    def frame(index: int) -> Image:
-        picture = to_full_range(readers[index]())
-        _check_sizes(picture, reference)
-        image = to_unit(picture.pixels)
-        if image.ndim == reference.pixels.ndim:
-            return image
-        return luma(image) if image.ndim == 3 else np.dstack([image] * 3)
-
-    return Scene(Frames(len(readers), frame), reference, reference.pixels.dtype)
-
-
-def _infrared_first(first: Picture, second: Picture, order: str | None) -> tuple[Picture, Picture]:
-    if order is None and first.pixels.ndim > second.pixels.ndim:
-        raise FusekitError(
-            f"{first.name} is in colour and {second.name} is grey, but infrared comes first: swap "
-            "them or add --order visible-first; add --order ir-first if the infrared is coloured"
+def arrange(
+    readers: Sequence[Reader], task: Task | None, options: InputOptions, served: Sequence[Task]
+) -> Stack | tuple[Rig, Picture, Picture]:
+    """Align the sources: as a stack from one camera, or as an infrared and a visible frame."""
+    if len(readers) == 2:
+        readers = [replace(reader, read=cache(reader.read)) for reader in readers]
+        first, second = (read() for read in readers)
+        if task is None and Task.IR_VISIBLE in served and shows_infrared(first, second, options):
+            task = Task.IR_VISIBLE
+        if task is Task.IR_VISIBLE:
+            infrared, visible = infrared_first(first, second, options.order)
+            return Rig.of(infrared, visible, options), infrared, visible
+    elif task is Task.IR_VISIBLE:
+        raise UsageError(f"the {task} task takes 2 pictures, not {len(readers)}")
+    if options.speaks_of_infrared:
+        raise UsageError(
+            "--order, --thermal-range, --black-hot and --palette are for infrared/visible pairs"
         )
-    return (second, first) if order == "visible-first" else (first, second)
+    return Stack(readers, task, options)
 
 
-def _check_sizes(first: Picture, second: Picture) -> None:
-    sizes = ["{1}×{0}".format(*picture.pixels.shape) for picture in (first, second)]
-    if sizes[0] != sizes[1]:
-        raise FusekitError(
-            f"{first.name} is {sizes[0]} but {second.name} is {sizes[1]}; the sizes must match"
-        )
+def shows_infrared(first: Picture, second: Picture, options: InputOptions) -> bool:
+    if options.speaks_of_infrared:
+        return True
+    if not nearly_one_size(first, second):
+        sign = describe_sizes(first, second)
+    elif first.pixels.dtype != second.pixels.dtype and thermal.is_raw(first.pixels):
+        sign = f"{first.name} holds raw values"
+    else:
+        return False
+    log = logging.getLogger(__name__)
+    log.info("%s: taking them as infrared and visible (--task says otherwise)", sign)
+    return True

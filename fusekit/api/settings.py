@@ -1,11 +1,15 @@
 """Everything that says how to fuse, as plain data that can be recorded or sent to a worker."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from fusekit.errors import UsageError
+
 ALIGN_MODES = ("auto", "none", "translation", "similarity", "affine", "homography")
 ORDERS = ("ir-first", "visible-first")
+PALETTES = ("inferno", "plasma", "hot", "turbo", "jet")
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,25 @@ class InputOptions:
     transform: str | Path | None = None
     crop: bool = False
     order: str | None = None
+    reference_frame: int | None = None
+    """The frame of a stack that the others are moved to, counted from 1."""
+    thermal_range: tuple[float, float] | None = None
+    black_hot: bool = False
+    palette: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, choices in ("align", ALIGN_MODES), ("order", ORDERS), ("palette", PALETTES):
+            if (value := getattr(self, name)) not in (*choices, getattr(InputOptions, name)):
+                raise UsageError(f"{name}={value}: choose from {', '.join(choices)}")
+        if self.transform and self.align != "auto":
+            raise UsageError("--transform replaces --align; give only one of them")
+        span = self.thermal_range
+        if span is not None and not (len(span) == 2 and -math.inf < span[0] < span[1] < math.inf):
+            raise UsageError(f"--thermal-range {span}: give two numbers, the lower one first")
+
+    @property
+    def speaks_of_infrared(self) -> bool:
+        return bool(self.order or self.thermal_range or self.black_hot or self.palette)
 
 
 @dataclass(frozen=True)

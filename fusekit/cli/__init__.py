@@ -15,6 +15,9 @@ from fusekit.errors import FusekitError, UsageError
 COMMANDS: tuple[str, ...] = (
     "fuse",
     "evaluate",
+    "compare",
+    "align",
+    "depth",
     "train",
     "crop-patches",
     "blur-dataset",
@@ -41,9 +44,8 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise
         except (FusekitError, OSError) as error:
-            failure = click.ClickException(str(error))
-            failure.exit_code = 2 if isinstance(error, UsageError) else 1
-            raise failure from error
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(2 if isinstance(error, UsageError) else 1)
 
 
 class _ToStderr(logging.Handler):

@@ -1,3 +1,5 @@
+import json
+import os
 from typing import Any
 
 import click
@@ -8,7 +10,7 @@ from fusekit.cli.batch_options import batch_options, jobs_option, run_and_print
 from fusekit.cli.input_options import input_options
 from fusekit.cli.options import device_option, set_option, weights_option
 from fusekit.errors import UsageError
-from fusekit.spec import FUSION_TASKS, Task
+from fusekit.spec import FUSION_TASKS
 
 # Paths stay text here: a trailing slash says that the output is a folder.
 _PATH = click.Path(readable=False)
@@ -35,6 +37,7 @@ def _complete_method(_context: object, _param: object, start: str) -> list[str]:
     type=click.Choice(["png", "tif", "jpg", "webp"]),
     help="The type of the results in a folder.  [default: png]",
 )
+@click.option("--fps", type=float, help="A video's frame rate.  [default: the sources', or 30]")
 @set_option
 @weights_option
 @device_option
@@ -50,6 +53,7 @@ def command(
     device: str,
     jobs: int | None,
     inputs: InputOptions,
+    fps: float | None,
     **options: Any,
 ) -> None:
     """Fuse pictures, a stack, or folders of them.
@@ -59,13 +63,44 @@ def command(
     fusekit fuse stack/ -m fast-focus -o sharp.tif  one folder is one stack
     fusekit fuse --each shoot/*/ -m fast-focus      many stacks
     fusekit fuse ir/ vis/ -m fast-ir -o out/        a batch, paired by name
+    fusekit fuse ir.mp4 vis.mp4 -m fast-ir          a video
     """
+    from fusekit.api.fuser import require_fusion
+
     if method is None:
         raise UsageError(_advice())
-    if registry.get(method).tasks == (Task.DEPTH,):
-        raise UsageError(f"{method} estimates depth, not a fused picture; use `fusekit depth`")
+    require_fusion(registry.get(method))
     settings = Settings(method, params, weights, device, jobs, inputs)
-    run_and_print(sources, settings, output, **options)
+    if _is_video_job(sources, output):
+        _fuse_video(sources, settings, output, fps, **options)
+    elif fps is not None:
+        raise UsageError("--fps is for video; name a video as the output, as in -o fused.mp4")
+    else:
+        run_and_print(sources, settings, output, **options)
+
+
+def _is_video_job(sources: tuple[str, ...], output: str | None) -> bool:
+    from fusekit.io.video import is_video
+
+    return any(map(is_video, [*sources, output or ""]))
+
+
+def _fuse_video(
+    sources: tuple[str, ...],
+    settings: Settings,
+    output: str | None,
+    fps: float | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    from fusekit.api.video import fuse_video
+
+    if given := next((name for name, value in options.items() if value), None):
+        option = given.removeprefix("file_").replace("_", "-")
+        raise UsageError(f"--{option} is for pictures; leave it out for a video")
+    fused = fuse_video(sources, output, settings, fps)
+    row = {"fused": str(fused), "sources": sources, "status": "done", "error": None}
+    click.echo(json.dumps({"results": [row], "problems": []}) if as_json else os.fsencode(fused))
 
 
 def _advice() -> str:

@@ -1,0 +1,29 @@
+import os
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from fusekit.api.settings import InputOptions
+from fusekit.cli.input_options import alignment_options
+from fusekit.cli.options import PATH, quiet_option
+
+
+@click.command("align")
+@click.argument("sources", nargs=-1, required=True, type=click.Path(readable=False))
+@click.option("-o", "--output", type=PATH, default="aligned", show_default=True, help="A folder.")
+@alignment_options
+@quiet_option
+def command(sources: tuple[str, ...], output: Path, inputs: InputOptions) -> None:
+    """Register pictures, and write them with their transforms.json.
+
+    \b
+    fusekit align stack/ -o aligned/          a focus stack or an exposure bracket
+    fusekit align ir.png vis.jpg -o rig/      a thermal frame onto the visible one
+    fusekit fuse ir/ vis/ -m fast-ir --transform rig/transforms.json
+    """
+    from fusekit.api.registration import register
+    from fusekit.io.folders import expand_wildcards
+
+    for path in register(expand_wildcards(sources), **asdict(inputs)).write(output):
+        click.echo(os.fsencode(path))
