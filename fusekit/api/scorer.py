@@ -7,14 +7,18 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+
 from fusekit.api import scored_views as views
 from fusekit.api.frames import Reader, Source, describe_sizes, readers
 from fusekit.api.scoring_plan import Case, with_record
 from fusekit.api.settings import InputOptions
 from fusekit.api.unrecorded_views import as_given
 from fusekit.errors import FusekitError, UsageError
+from fusekit.io.decoders import open_picture
 from fusekit.io.folders import list_stack
 from fusekit.io.images import Picture, as_picture
+from fusekit.io.pixels import standard
 from fusekit.io.records import Record
 from fusekit.metrics.catalogue import Metric, Needs, select
 from fusekit.metrics.protocols import Protocol, find_protocol
@@ -87,6 +91,8 @@ class Scorer:
         record: Record | None = None,
     ) -> Scores:
         result = as_picture(fused, "the fused array")
+        if self.protocol.by_channel and result.pixels.ndim == 2 and _is_stored_as_rgb(fused):
+            result = replace(result, pixels=np.dstack([result.pixels] * 3))
         truth = None if reference is None else as_picture(reference, "the reference array")
         # A pair is read in any case: it decides which part of a rig's result counts.
         if not self.needs_sources and (self.of_depth or len(sources) != 2):
@@ -147,6 +153,16 @@ def _readers(sources: Sequence[Source], result: Picture) -> list[Reader]:
             "give them before it"
         )
     return readers(sources)
+
+
+def _is_stored_as_rgb(source: Source) -> bool:
+    """Grey that was saved as RGB is read as grey, but VIFB scores its three channels."""
+    if isinstance(source, Picture):
+        return False
+    if isinstance(source, np.ndarray):
+        return standard(source).ndim == 3
+    with open_picture(Path(source)) as header:
+        return standard(header.decode()).ndim == 3
 
 
 def _is_same(path: Path, name: str) -> bool:

@@ -11,7 +11,7 @@ from fusekit.errors import UsageError
 from fusekit.metrics import scene, scoring
 from fusekit.metrics.catalogue import GROUPS, METRICS, Needs, select
 from fusekit.metrics.protocols import PROTOCOLS
-from tests.pictures import texture
+from tests.pictures import save, texture
 
 Q = 0.43137
 
@@ -47,6 +47,15 @@ def test_a_ramp():
     assert fusekit.evaluate([], ramp, "en,sd,sf,ag,ei") == pytest.approx(
         {"en": 7, "sd": 2 * math.sqrt((128**2 - 1) / 12), "sf": 2, "ag": 2**0.5, "ei": sobel}
     )
+
+
+def test_vifb_takes_grey_saved_as_rgb_for_three_channels(tmp_path):
+    grey = np.array([[0, 10]] * 2, np.uint8)
+    rgb = np.dstack([grey] * 3)
+    # Side by side, each row of 6 has 5 steps; alone, each row of 2 has 1.
+    for fused, steps in (grey, 1 / 2), (rgb, 5 / 6), (save(tmp_path / "rgb.png", rgb), 5 / 6):
+        scores = fusekit.evaluate([], fused, "sf", protocol="vifb")
+        assert scores["sf"] == pytest.approx(10 * math.sqrt(steps))
 
 
 def test_information_of_two_independent_bits():
