@@ -1,0 +1,40 @@
+"""The classic rule for multi-scale fusion: keep the strongest details, and average the rest."""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from fusekit.arrays import Image
+from fusekit.ops.colour import luma
+from fusekit.ops.filters import box_mean
+from fusekit.spec import Param
+
+LEVELS = Param("levels", 5, "Detail levels; fewer on a picture too small for them.", low=1, high=16)
+RADIUS = Param(
+    "radius", 1, "Radius over which strength is averaged; 0 compares single values.", low=0, high=32
+)
+
+
+def select_strongest(decompositions: Iterable[list[Image]], radius: int) -> list[Image]:
+    """Merge lists of detail bands that each end in a coarse band, holding two at a time.
+
+    The first list's arrays are overwritten.
+    """
+    others = iter(decompositions)
+    *details, coarse = next(others)
+    strongest = [_strength(band, radius) for band in details]
+    count = 1
+    for *new_details, new_coarse in others:
+        for index, band in enumerate(new_details):
+            strength = _strength(band, radius)
+            wins = (strength > strongest[index]).view(np.uint8)
+            details[index] = cv2.copyTo(band, wins, np.ascontiguousarray(details[index]))
+            np.maximum(strongest[index], strength, out=strongest[index])
+        coarse += new_coarse
+        count += 1
+    return [*details, coarse / count]
+
+
+def _strength(band: Image, radius: int) -> Image:
+    return box_mean(np.abs(luma(band)), radius)
