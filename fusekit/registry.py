@@ -1,4 +1,4 @@
-"""Finds methods: the built-in ones, and third parties' through the "fusekit.methods" entry points."""
+"""Finds methods: the built-in ones, and third parties' by the "fusekit.methods" entry points."""
 
 import logging
 from collections.abc import Callable
@@ -10,8 +10,22 @@ from fusekit.spec import MethodSpec
 
 # Each name's module holds its SPEC, and is imported only when that method is asked for.
 BUILT_IN = {
+    "itfuse": "fusekit.methods.itfuse",
     "cnn": "fusekit.methods.cnn",
+    "cnn-pyramid": "fusekit.methods.cnn_pyramid",
+    "nsst-cnn": "fusekit.methods.nsst_cnn",
+    "fast-focus": "fusekit.methods.fast_focus",
+    "fast-ir": "fusekit.methods.fast_ir",
     "mean": "fusekit.methods.mean",
+    "max": "fusekit.methods.max",
+    "laplacian": "fusekit.methods.laplacian",
+    "dwt": "fusekit.methods.dwt",
+    "gff": "fusekit.methods.gff",
+    "gtf": "fusekit.methods.gtf",
+    "nsst-pcnn": "fusekit.methods.nsst_pcnn",
+    "mertens": "fusekit.methods.mertens",
+    "pfcnn": "fusekit.methods.pfcnn",
+    "sagan": "fusekit.methods.sagan",
 }
 
 

@@ -29,3 +29,8 @@ def save_pairs(folder, count=4, height=48, width=64):
 
 def largest_difference(first, second):
     return np.abs(first.astype(float) - second).max()
+
+
+def mid_noise(shape, seed=0):
+    """float32 white noise that stays clear of black and white, so that no fusion of it clips."""
+    return np.random.default_rng(seed).uniform(0.3, 0.7, shape).astype(np.float32)
