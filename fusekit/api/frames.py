@@ -93,10 +93,12 @@ def map_ahead(work: Callable[[T], R], items: Iterable[T], threads: int) -> Gener
 class Frames(Sequence[Image]):
     """Images that are made on each access, so that memory doesn't grow with their number."""
 
-    def __init__(self, count: int, make: Callable[[int], Array]) -> None:
-        self._indices, self._make = range(count), make
+    def __init__(self, count: int, make: Callable[[int], Array], ahead: bool = False) -> None:
+        self._indices, self._make, self._ahead = range(count), make, ahead
 
     def __iter__(self) -> Iterator[Image]:
+        if not self._ahead:
+            return map(self.__getitem__, self._indices)
         # The frame that waits its turn is still in its own type, which takes less memory.
         return map(to_unit, map_ahead(self._make, self._indices, threads=1))
 
@@ -110,5 +112,5 @@ class Frames(Sequence[Image]):
     def __getitem__(self, index: int | slice) -> Image | Sequence[Image]:
         if isinstance(index, slice):
             chosen = self._indices[index]
-            return Frames(len(chosen), lambda n: self._make(chosen[n]))
+            return Frames(len(chosen), lambda n: self._make(chosen[n]), self._ahead)
         return to_unit(self._make(self._indices[index]))

@@ -25,6 +25,8 @@ from fusekit.spec import Task
 
 # A stack up to this size is decoded and resampled once. A larger one is read again on each pass.
 _KEPT_BYTES = 96 * 2**20
+# Larger frames are not prepared while the method works, which would hold two more of them.
+_READ_AHEAD_BYTES = 80 * 2**20
 _DECODING_BYTES = 512 * 2**20
 
 
@@ -70,7 +72,10 @@ class Stack:
     def scene(self) -> Scene:
         indices = list(self.layout.placements)
         conformed = partial(_with_channels, colour=self._has_colour)
-        frames: Sequence[Image] = Frames(len(indices), lambda n: conformed(self.frame(indices[n])))
+        ahead = self._reference.pixels.nbytes < _READ_AHEAD_BYTES
+        frames: Sequence[Image] = Frames(
+            len(indices), lambda n: conformed(self.frame(indices[n])), ahead
+        )
         colour = None
         if len(self.names) == 2:
             frames = [to_unit(self.frame(index)) for index in indices]

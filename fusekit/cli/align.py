@@ -23,7 +23,8 @@ def command(sources: tuple[str, ...], output: Path, inputs: InputOptions) -> Non
     fusekit fuse ir/ vis/ -m fast-ir --transform rig/transforms.json
     """
     from fusekit.api.registration import register
-    from fusekit.io.folders import expand_wildcards
+    from fusekit.io.folders import expand_wildcards, without_strays
 
-    for path in register(expand_wildcards(sources), **asdict(inputs)).write(output):
+    frames = without_strays(expand_wildcards(sources))
+    for path in register(frames, **asdict(inputs)).write(output):
         click.echo(os.fsencode(path))

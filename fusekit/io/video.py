@@ -80,7 +80,7 @@ def write_video(path: Path, frames: Iterable[Array], rate: Fraction) -> None:
     import av
 
     convert, stream = _converter(), None
-    with av.open(str(path.absolute()), "w") as container:
+    with _encoding(path.suffix), av.open(str(path.absolute()), "w") as container:
         for index, pixels in enumerate(frames):
             stream = stream or _add_stream(container, path.suffix.lower(), pixels, rate)
             depth, layout = (np.uint16, "rgb48le") if stream.name == "ffv1" else (np.uint8, "rgb24")
@@ -158,6 +158,20 @@ def _opened(path: Path) -> Iterator["av.container.InputContainer"]:
             raise FusekitError(f"{path}: no such file") from error
         raise FusekitError(
             f"{path}: cannot be read as a video ({error.strerror}); copy or export it again"
+        ) from error
+
+
+@contextmanager
+def _encoding(suffix: str) -> Iterator[None]:
+    import av
+
+    try:
+        yield
+    except OSError:
+        raise
+    except av.FFmpegError as error:
+        raise FusekitError(
+            f"these frames cannot be encoded as {suffix} ({error.strerror}); try .mkv"
         ) from error
 
 
