@@ -1,0 +1,95 @@
+"""`pfcnn` beside the median depth, its ablations from equal budgets, and its peak memory."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+import fusekit
+from fusekit.api.depth import DepthEngine
+from fusekit.api.settings import Settings
+from fusekit.arrays import from_unit, to_unit
+from fusekit.datasets.depth_triples import darkened
+from fusekit.datasets.sources import find_groups
+from fusekit.io.images import read_picture
+from tests.benchmarks.harness import FUSEKIT, data_folder, process_cost, report
+
+BUDGET = {"steps": 800, "validate_every": 400, "schedule": "cosine", "learning_rate": 0.002}
+BUDGET |= {"width": 0.25, "augment": True, "night": 0.25}
+ABLATIONS = [
+    {},
+    {"coupling": "none"},
+    *({"inputs": source} for source in ("infrared", "visible")),
+    {"levels": "last"},
+    *({"fusion": rule} for rule in ("l1", "sum", "fixed", "concat")),
+]
+METRICS = ["rel", "rmse", "delta1"]
+
+
+def read_triples(folder):
+    groups = find_groups([folder], ("ir", "vis", "depth"))
+    return [[read_picture(path).pixels for path in group] for group in groups]
+
+
+def at_night(triples):
+    rng = np.random.default_rng(0)
+    return [[ir, from_unit(darkened(to_unit(vis), rng), np.uint8), d] for ir, vis, d in triples]
+
+
+def median_depth(triples):
+    """Each pixel's median over the training depths, in metres. It looks at no picture."""
+    depths = np.ma.masked_equal([depth for *_, depth in triples], 0)
+    return np.ma.median(depths, axis=0).filled(np.ma.median(depths)).astype(np.float32) / 1000
+
+
+def scores(estimate, triples):
+    rows = [fusekit.evaluate(None, estimate(pair), "depth", reference=d) for *pair, d in triples]
+    return [np.mean([row[metric] for row in rows]) for metric in METRICS]
+
+
+def with_weights(weights):
+    engine = DepthEngine(Settings("pfcnn", weights=weights, jobs=1), 1, millimetres=True)
+    return lambda pair: engine.run(pair).pixels
+
+
+def table(data, runs):
+    day = read_triples(data / "depth/test")
+    night, median = at_night(day), median_depth(read_triples(data / "depth/train"))
+
+    def row(label, estimate):
+        figures = [*scores(estimate, day), *scores(estimate, night)]
+        print("|", " | ".join([label, *(f"{figure:.4f}" for figure in figures)]), "|", flush=True)
+        return figures
+
+    print("| | Rel | RMSE | δ1 | Rel, dark | RMSE, dark | δ1, dark |\n" + "|---" * 7 + "|")
+    row("Median depth", lambda _: median)
+    rel, _, delta1, *_ = row("`mm5`", with_weights("mm5"))
+    for change in ABLATIONS if runs else []:
+        name = "".join(f"{key}={value}" for key, value in change.items()) or "full"
+        run = runs / name.replace("=", "-")
+        if not (run / "card.md").exists():
+            fusekit.train("pfcnn", data / "depth/train", run, resume=True, **BUDGET, **change)
+        row(f"`{name}`", with_weights(run))
+    report("mm5, Rel", rel, at_most=0.040)
+    report("mm5, δ1", delta1, at_least=0.95)
+
+
+def memory(data):
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, f"{role}.png") for role in ("ir", "vis")]
+        for source, path in zip(
+            find_groups([data / "depth/test"], ("ir", "vis"))[0], paths, strict=True
+        ):
+            pixels = cv2.imread(str(source), cv2.IMREAD_UNCHANGED)
+            cv2.imwrite(str(path), cv2.resize(pixels, (5664, 4248)))
+        cost = process_cost([FUSEKIT, "depth", *paths, "--weights", "mm5"], 1)
+    report("depth, 24 megapixels, peak memory", cost.megabytes, at_most=4000, unit="MB")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--ablations", type=Path, help="train them in this folder, and score them")
+    table(data_folder(), parser.parse_args().ablations)
+    memory(data_folder())
