@@ -26,6 +26,9 @@ SPEC = MethodSpec(
             Param("loss", "both", "One loss alone is an ablation.", ("both", "pixel", "structure")),
             Param("crop", 120, "Train on a random square of this side from each patch.", low=16),
             Param("augment", False, "Turn, invert and swap the patches at random."),
+            Param(
+                "freeze_norm", 0, "Fix the batch norms' statistics after this many steps.", low=0
+            ),
         ),
     ),
 )

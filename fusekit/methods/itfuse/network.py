@@ -88,7 +88,7 @@ class ITFuse(FusionModule):
 
     def fuse(self, pair: Tensor, pool: Pool | None = None) -> Tensor:
         """Fuse (N, 2, H, W), infrared first, into (N, 1, H, W)."""
-        pool = pool or _own_means
+        pool = pool or own_means
         infrared, visible, common = pair[:, :1], pair[:, 1:], pair
         for module in self.interactions:
             infrared, visible, common = module(infrared, visible, common, pool)
@@ -116,7 +116,7 @@ class ITFuse(FusionModule):
 
         def pool(features: Tensor) -> tuple[Tensor, Tensor]:
             layer = slice(len(seen_rows) * _CHANNELS, (len(seen_rows) + 1) * _CHANNELS)
-            own_rows, own_columns = _own_means(features)
+            own_rows, own_columns = own_means(features)
             seen_rows.append(own_rows * (1 - given) + rows[:, layer] * given)
             seen_columns.append(own_columns * (1 - given) + columns[:, layer] * given)
             return seen_rows[-1], seen_columns[-1]
@@ -129,5 +129,5 @@ class ITFuse(FusionModule):
         return tuple(torch.rand(1, *shape) for shape in shapes)
 
 
-def _own_means(features: Tensor) -> tuple[Tensor, Tensor]:
+def own_means(features: Tensor) -> tuple[Tensor, Tensor]:
     return features.mean(3, keepdim=True), features.mean(2, keepdim=True)

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from fusekit.arrays import Array
 from fusekit.datasets.crops import Crops, write_crops
 from fusekit.methods.itfuse import WINDOW
-from fusekit.methods.itfuse.network import ITFuse
+from fusekit.methods.itfuse.network import ITFuse, own_means
 from fusekit.training.losses import charbonnier, ssim
 from fusekit.training.recipe import Losses, Recipe, Setup
 
@@ -40,9 +41,17 @@ class ITFuseRecipe(Recipe[ITFuse]):
             batch = chosen[start : start + _VALIDATION_BATCH]
             yield (np.stack([self._validation[index][:, :side, :side] for index in batch]),)
 
+    def turns(self, *batch: Tensor) -> Iterator[Losses]:
+        # Small batches give noisy statistics, which blur the fine balance between the sources.
+        steps_taken = self.network.get_buffer("head.0.1.num_batches_tracked")
+        if self.settings["freeze_norm"] and steps_taken >= self.settings["freeze_norm"]:
+            self.network.eval()
+        yield self.loss(*batch)
+
     def loss(self, *batch: Tensor) -> Losses:
         (pairs,) = batch
-        fused = self.network.fuse(pairs).expand_as(pairs)
+        is_cropped = self.training and self.settings["crop"] < self._size
+        fused = self.network.fuse(pairs, _wider_means if is_cropped else own_means).expand_as(pairs)
         # Both sources have the same weights, so each sum is twice the mean over the pair.
         pixel, similarity = 2 * charbonnier(fused, pairs, _EPSILON), ssim(fused, pairs)
         terms = {
@@ -51,6 +60,16 @@ class ITFuseRecipe(Recipe[ITFuse]):
         }
         terms["both"] = terms["pixel"] + terms["structure"]
         return {"loss": terms[self.settings["loss"]], "pixel": pixel, "ssim": similarity}
+
+
+def _wider_means(features: Tensor) -> tuple[Tensor, Tensor]:
+    """Pool each crop with others, since a real picture's rows say little about any one place."""
+    share = torch.rand(len(features), 1, 1, 1, device=features.device) ** 2
+    rows, columns = (
+        share * means + (1 - share) * (means.roll(1, 0) + means.roll(2, 0)) / 2
+        for means in own_means(features)
+    )
+    return rows, columns
 
 
 def _vary(patch: Array, rng: np.random.Generator) -> Array:
