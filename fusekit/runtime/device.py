@@ -5,6 +5,7 @@ import shutil
 import threading
 
 from fusekit.errors import FusekitError, UsageError
+from fusekit.runtime.batching import BatchingNetwork
 from fusekit.runtime.context import Network
 from fusekit.runtime.weights import Weights
 
@@ -51,4 +52,5 @@ class Placement:
             raise FusekitError(f"{weights.name}: '{device}' needs the .safetensors file")
         from fusekit.runtime.torch_network import TorchNetwork
 
-        return TorchNetwork(weights.tensors, weights.model, device)
+        network = TorchNetwork(weights.tensors, weights.model, device)
+        return network if device == "cpu" else BatchingNetwork(network)

@@ -3,11 +3,14 @@
 import os
 import shutil
 
+import numpy as np
 import pytest
 
 import fusekit
 from fusekit import registry
 from fusekit.runtime import weights
+from fusekit.runtime.module import load_module
+from fusekit.runtime.torch_network import TorchNetwork
 from fusekit.spec import Task
 from tests.pictures import largest_difference, texture
 
@@ -26,3 +29,18 @@ def test_torch_and_the_graph_agree(spec, tmp_path):
         by_torch = fusekit.fuse(sources, spec.name, weights=tmp_path, device=DEVICE)
         by_graph = fusekit.fuse(sources, spec.name, weights=name, device="cpu")
         assert largest_difference(by_torch, by_graph) <= LEVELS
+
+
+MODELS = {spec.model.name: spec.model for spec in registry.specs() if spec.model}
+
+
+@pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
+def test_a_batch_gives_what_its_members_give_alone(model):
+    path = weights.find(model, model.shipped_weights[0]).tensors
+    examples = [load_module(path, model).example_inputs() for _ in range(2)]
+    calls = [[tensor.numpy() for tensor in example] for example in examples]
+    network = TorchNetwork(path, model, DEVICE)
+    together = network(*map(np.concatenate, zip(*calls, strict=True)))
+    alone = zip(*(network(*call) for call in calls), strict=True)
+    for found, expected in zip(together, map(np.concatenate, alone), strict=True):
+        np.testing.assert_allclose(found, expected, atol=LEVELS / 255 * np.abs(expected).max())
