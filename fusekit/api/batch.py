@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,9 +12,9 @@ from typing import Any
 import cv2
 
 from fusekit.api.batch_item import EngineMaker, Outcome, Outcomes, Work
-from fusekit.api.fuser import Fuser, load
+from fusekit.api.fuser import Fuser
 from fusekit.api.planning import Item, plan
-from fusekit.api.settings import Settings
+from fusekit.api.settings import Settings, pop_fields
 from fusekit.errors import FusekitError
 from fusekit.io.progress import progress
 
@@ -56,11 +56,8 @@ def fuse_batch(
     sources: Paths, method: str, output: str | Path | None = None, **options: Any
 ) -> BatchResult:
     """Do what `fusekit fuse` does. `options` are those of `BatchOptions` and of `load`."""
-    own = {f.name: options.pop(f.name) for f in fields(BatchOptions) if f.name in options}
-    # On a cluster, the device need not exist here.
-    device = options.pop("device", "auto")
-    settings = replace(load(method, **options).settings, device=device)
-    return run_batch(sources, settings, output, BatchOptions(**own))
+    own = BatchOptions(**pop_fields(BatchOptions, options))
+    return run_batch(sources, Settings.of(method, **options), output, own)
 
 
 def run_batch(

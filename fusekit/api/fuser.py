@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
@@ -16,7 +16,7 @@ from fusekit.align.saved import read_transforms
 from fusekit.api.frames import Source, readers
 from fusekit.api.prepare import prepare
 from fusekit.api.scene import Scene
-from fusekit.api.settings import InputOptions, Settings
+from fusekit.api.settings import Settings
 from fusekit.arrays import Array, Image, from_unit
 from fusekit.errors import FusekitError, UsageError
 from fusekit.io.images import Picture, write_picture
@@ -100,8 +100,7 @@ def load(
     **params: Any,
 ) -> Fuser:
     """Make a reusable fuser. `params` are the method's own and those of `InputOptions`."""
-    inputs = {f.name: params.pop(f.name) for f in fields(InputOptions) if f.name in params}
-    return Fuser(Settings(method, params, weights, device, jobs, InputOptions(**inputs)))
+    return Fuser(Settings.of(method, weights=weights, device=device, jobs=jobs, **params))
 
 
 def fuse(

@@ -97,14 +97,3 @@ def levelled(picture: Picture, beside: Sequence[White | None] = ()) -> Array:
     whites = filter(None, [white_of(picture), *beside])
     white = max(level for dtype, level in whites if dtype == picture.pixels.dtype)
     return to_full_range(picture, white).pixels
-
-
-def metres(picture: Picture) -> Array:
-    """16-bit depths are millimetres, and floats are metres."""
-    pixels = picture.pixels
-    if pixels.ndim == 3 or pixels.dtype == np.uint8:
-        raise FusekitError(
-            f"{picture.name}: is a picture for viewing, not a depth map; "
-            "give 16-bit millimetres or float metres"
-        )
-    return pixels / 1000 if pixels.dtype == np.uint16 else pixels

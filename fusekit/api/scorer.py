@@ -16,6 +16,7 @@ from fusekit.api.settings import InputOptions
 from fusekit.api.unrecorded_views import as_given
 from fusekit.errors import FusekitError, UsageError
 from fusekit.io.decoders import open_picture
+from fusekit.io.depth import metres
 from fusekit.io.folders import list_stack
 from fusekit.io.images import Picture, as_picture
 from fusekit.io.pixels import standard
@@ -115,7 +116,7 @@ class Scorer:
         if truth and truth.pixels.shape[:2] != result.pixels.shape[:2]:
             raise FusekitError(f"{describe_sizes(result, truth)}; the sizes must match")
         if truth and self.of_depth:
-            scores, holes = score_depth(self.metrics, views.metres(result), views.metres(truth))
+            scores, holes = score_depth(self.metrics, metres(result), metres(truth))
             if holes:
                 log.warning("%s: %d pixels with no depth are left out", result.name, holes)
             return scores

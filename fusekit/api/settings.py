@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
+from typing import Any
 
 from fusekit.errors import UsageError
 
@@ -50,3 +51,15 @@ class Settings:
     device: str = "auto"
     jobs: int | None = None
     inputs: InputOptions = InputOptions()
+
+    @classmethod
+    def of(cls, method: str, **keywords: Any) -> "Settings":
+        """Sort the API's keywords: these fields, those of `InputOptions`, and the method's own."""
+        own = {key: keywords.pop(key) for key in ("weights", "device", "jobs") if key in keywords}
+        inputs = InputOptions(**pop_fields(InputOptions, keywords))
+        return cls(method, keywords, inputs=inputs, **own)
+
+
+def pop_fields(kind: type, keywords: dict[str, Any]) -> dict[str, Any]:
+    """Take out the keywords that name a field of a dataclass."""
+    return {f.name: keywords.pop(f.name) for f in fields(kind) if f.name in keywords}

@@ -7,6 +7,7 @@ from dataclasses import replace
 from fractions import Fraction
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import cv2
 
@@ -25,7 +26,6 @@ from fusekit.io.progress import progress
 from fusekit.io.records import RECORDS_FOLDER
 from fusekit.io.results import numbered
 from fusekit.io.video import Clip
-from fusekit.io.video import is_video as is_video
 from fusekit.ops import thermal
 from fusekit.spec import Task
 
@@ -35,15 +35,23 @@ _MOST_WORKERS = 8
 
 def fuse_video(
     sources: Sequence[str | Path],
-    output: str | Path | None,
-    settings: Settings,
+    method: str,
+    output: str | Path | None = None,
+    *,
     fps: float | None = None,
+    **options: Any,
 ) -> Path:
     """Fuse two videos, folders of frames or multi-page TIFFs, and return the result's path.
 
     `output` is a video file or a folder, by default fused/<method>/. `fps` replaces the
-    sources' rate.
+    sources' rate. `options` are those of `load`.
     """
+    return run_video(sources, Settings.of(method, **options), output, fps)
+
+
+def run_video(
+    sources: Sequence[str | Path], settings: Settings, output: str | Path | None, fps: float | None
+) -> Path:
     video.require_pyav()
     paths = [Path(source) for source in sources]
     if len(paths) != 2:

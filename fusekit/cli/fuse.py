@@ -93,12 +93,12 @@ def _fuse_video(
     as_json: bool,
     **options: Any,
 ) -> None:
-    from fusekit.api.video import fuse_video
+    from fusekit.api.video import run_video
 
     if given := next((name for name, value in options.items() if value), None):
         option = given.removeprefix("file_").replace("_", "-")
         raise UsageError(f"--{option} is for pictures; leave it out for a video")
-    fused = fuse_video(sources, output, settings, fps)
+    fused = run_video(sources, settings, output, fps)
     row = {"fused": str(fused), "sources": sources, "status": "done", "error": None}
     click.echo(json.dumps({"results": [row], "problems": []}) if as_json else os.fsencode(fused))
 

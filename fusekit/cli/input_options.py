@@ -1,12 +1,11 @@
 """The options that make up `InputOptions`."""
 
-from dataclasses import fields
 from functools import wraps
 from typing import Any
 
 import click
 
-from fusekit.api.settings import ALIGN_MODES, ORDERS, PALETTES, InputOptions
+from fusekit.api.settings import ALIGN_MODES, ORDERS, PALETTES, InputOptions, pop_fields
 from fusekit.cli.options import PATH, Command, stacked
 from fusekit.spec import FUSION_TASKS
 
@@ -63,7 +62,7 @@ def alignment_options(command: Command) -> Command:
 def _gathering(command: Command) -> Command:
     @wraps(command)
     def gather(**arguments: Any) -> Any:
-        given = {f.name: arguments.pop(f.name) for f in fields(InputOptions) if f.name in arguments}
+        given = pop_fields(InputOptions, arguments)
         return command(inputs=InputOptions(**given), **arguments)
 
     return gather

@@ -10,7 +10,6 @@ import pytest
 
 import fusekit
 from fusekit.api import infrared
-from fusekit.api.settings import Settings
 from fusekit.arrays import to_unit
 from fusekit.io.video import read_clip
 from tests.align.scenes import as_thermal, discs
@@ -145,7 +144,7 @@ def test_memory_does_not_grow_with_the_clip(tmp_path):
     )
     fuse_video = fusekit.fuse_video
     tracemalloc.start()
-    fuse_video(clips, tmp_path / "o.mp4", Settings("mean", jobs=1))
+    fuse_video(clips, "mean", tmp_path / "o.mp4", jobs=1)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 75 * VISIBLE.nbytes
