@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from fusekit.arrays import Array, Image
+from fusekit.ops.regions import bounds
 from fusekit.ops.weighting import spread
 
 APERTURES = ("disc", "gaussian", "hexagon")
@@ -69,11 +70,8 @@ def _defocused(surface: Surface, lens: Lens, focus: float) -> tuple[Image, Image
     cover, weight = np.zeros((2, *slices.shape), np.float32)
     for step in range(int(slices.min()), int(slices.max()) + 1):
         kernel = point_spread(lens.aperture, abs(step) * _SLICE)
-        x, y, width, height = cv2.boundingRect((slices == step).view(np.uint8))
-        if not width:
+        if (box := bounds(slices == step, len(kernel) - 1)) is None:
             continue
-        pad = len(kernel) - 1
-        box = np.s_[max(y - pad, 0) : y + height + pad, max(x - pad, 0) : x + width + pad]
         inside = (slices[box] == step).astype(np.float32)
         behind = np.maximum(_blur((slices[box] <= step).astype(np.float32), kernel), 1e-3)
         through = 1 - np.clip(_blur(inside, kernel) / behind, 0, 1)

@@ -1,5 +1,7 @@
 """Luma and chroma."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -7,6 +9,10 @@ from fusekit.arrays import Image
 
 # MATLAB's rgb2gray, which the published metrics use.
 LUMA_WEIGHTS = np.array([[0.298936, 0.587043, 0.114021]], dtype=np.float32)
+
+# Few enough that a strip's temporaries stay in the processor's cache.
+_STRIP_PIXELS = 65_536
+_TINY = 1e-6
 
 
 def luma(image: Image) -> Image:
@@ -19,13 +25,28 @@ def with_luma(colour: Image, new_luma: Image) -> Image:
 
     Clipping each channel instead would shift the hue and darken hot objects.
     """
-    new_luma = np.clip(new_luma, 0, 1)
     if colour.ndim == 2:
-        return new_luma
+        return np.clip(new_luma, 0, 1)
+    result = np.empty(colour.shape, np.float32)
+    step = max(_STRIP_PIXELS // colour.shape[1], 1)
+    for top in range(0, len(colour), step):
+        rows = slice(top, top + step)
+        cv2.merge(_relit_channels(colour[rows], np.clip(new_luma[rows], 0, 1)), result[rows])
+    return result
+
+
+def _relit_channels(colour: Image, new_luma: Image) -> Sequence[Image]:
     old_luma = luma(colour)
-    red, green, blue = (cv2.subtract(channel, old_luma) for channel in cv2.split(colour))
-    tiny = np.float32(1e-6)
-    above = np.maximum(cv2.max(cv2.max(red, green), blue), tiny)
-    below = np.maximum(-cv2.min(cv2.min(red, green), blue), tiny)
-    share = np.minimum(cv2.min((1 - new_luma) / above, new_luma / below), np.float32(1))
-    return cv2.merge([chroma * share + new_luma for chroma in (red, green, blue)])
+    red, green, blue = channels = cv2.split(colour)
+    for channel in channels:
+        channel -= old_luma
+    # How many times the chroma overshoots the room above and below the new luma.
+    above: Image = cv2.max(cv2.max(red, green), blue)
+    above /= (1 + _TINY) - new_luma
+    below: Image = cv2.min(cv2.min(red, green), blue)
+    below /= -_TINY - new_luma
+    overshoot = cv2.max(above, below).clip(1, np.inf)
+    for channel in channels:
+        channel /= overshoot
+        channel += new_luma
+    return channels

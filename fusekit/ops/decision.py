@@ -12,14 +12,14 @@ import numpy as np
 from fusekit.arrays import Array, Image
 from fusekit.ops.colour import luma
 from fusekit.ops.filters import GuidedFilter, box_mean
-from fusekit.ops.regions import remove_small_regions
+from fusekit.ops.regions import bounds, remove_small_regions
 from fusekit.ops.weighting import spread
 from fusekit.spec import Param
 
 SaveMap = Callable[[str, Array], None]
 
 # Few enough for a strip and its temporaries to stay in the processor's cache.
-_TILE_ROWS = 16
+_TILE_ROWS = 32
 # Box filters leave rounding dust far from any mask. This is well under a 16-bit level.
 _NEGLIGIBLE = 1e-7
 
@@ -38,20 +38,25 @@ def decision_params(min_region: float, radius: int, epsilon: float) -> tuple[Par
 class Evidence:
     """What a scorer knows beside the labels, on the labels' grid."""
 
-    guide: Image
-    """The luma of the chosen source."""
-    sure: Array
+    guide: Image | None = None
+    """The luma of the chosen source, which saves a pass over the sources."""
+    sure: Array | None = None
     """Where the choice must stand, however small its region."""
-    feather: int
-    softness: Image
+    steepness: float = 1
+    """For two sources: stretches the weights about a half, which narrows a seam on its course."""
+    softness: Image | None = None
     """From 0, where seams follow the guided filter, to 1, where they spread over `feather`."""
+    feather: int = 0
+
+
+_NO_EVIDENCE = Evidence()
 
 
 def decision_maps(
     sources: Sequence[Image],
     labels: Array,
     save_map: SaveMap | None,
-    evidence: Evidence | None = None,
+    evidence: Evidence = _NO_EVIDENCE,
     *,
     min_region: float,
     radius: int,
@@ -59,25 +64,16 @@ def decision_maps(
 ) -> Iterator[Image]:
     """Yield each source's weight. `labels` is uint16, and may hold `regions.UNDECIDED`."""
     count = len(sources)
-    sure = evidence.sure if evidence else None
-    cleaned = remove_small_regions(labels, count, min_region * labels.size, sure)
-    guide = evidence.guide if evidence else _chosen_luma(sources, cleaned)
+    cleaned = remove_small_regions(labels, count, min_region * labels.size, evidence.sure)
+    guide = _chosen_luma(sources, cleaned) if evidence.guide is None else evidence.guide
     if save_map:
         # The first source is white, as in the paper's figures.
         for name, stage in (("binary", labels), ("cleaned", cleaned)):
             save_map(name, 1 - np.minimum(stage, count - 1).astype(np.float32) / (count - 1))
         save_map("initial", guide)
     smooth = GuidedFilter(guide, radius, epsilon)
-    feather = evidence.feather if evidence else 0
     for index in range(count):
-        chosen = cleaned == index
-        weight = np.zeros(labels.shape, np.float32)
-        if box := _surroundings(chosen, 2 * max(radius, feather) + 1):
-            mask = chosen[box].astype(np.float32)
-            np.clip(smooth(mask, box), 0, 1, out=weight[box])
-            if evidence and feather:
-                wide = box_mean(box_mean(mask, feather), feather)
-                weight[box] += evidence.softness[box] * (wide - weight[box])
+        weight = _weight(cleaned == index, smooth, radius, evidence)
         if save_map:
             save_map("decision" if index == 0 else f"decision-{index + 1}", weight)
         yield weight
@@ -90,10 +86,22 @@ def _chosen_luma(sources: Sequence[Image], labels: Array) -> Image:
     return guide
 
 
-def _surroundings(mask: Array, margin: int) -> tuple[slice, slice] | None:
-    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
-    box = np.s_[max(y - margin, 0) : y + height + margin, max(x - margin, 0) : x + width + margin]
-    return box if width else None
+def _weight(chosen: Array, smooth: GuidedFilter, radius: int, evidence: Evidence) -> Image:
+    weight = np.zeros(chosen.shape, np.float32)
+    box = bounds(chosen, 2 * max(radius, evidence.feather) + 1)
+    if box is None:
+        return weight
+    mask = chosen[box].astype(np.float32)
+    filtered = smooth(mask, box)
+    if evidence.steepness != 1:
+        filtered = (filtered - 0.5) * evidence.steepness + 0.5
+    np.clip(filtered, 0, 1, out=weight[box])
+    if evidence.softness is not None:
+        wide = box_mean(box_mean(mask, evidence.feather), evidence.feather)
+        wide -= weight[box]
+        wide *= evidence.softness[box]
+        weight[box] += wide
+    return weight
 
 
 def weighted_average(sources: Sequence[Image], weights: Iterator[Image]) -> Image:

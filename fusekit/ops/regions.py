@@ -19,12 +19,10 @@ def remove_small_regions(
     doubtful = labels == UNDECIDED
     for label in range(count if min_area > 1 else 0):
         mask = labels == label
-        x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
-        if not width:
+        if (box := bounds(mask)) is None:
             continue
-        box = np.s_[y : y + height, x : x + width]
         mask = mask[box]
-        regions = cv2.connectedComponents(mask.view(np.uint8), connectivity=8)[1][mask]
+        regions: Array = cv2.connectedComponents(mask.view(np.uint8), connectivity=8)[1][mask]
         small = np.bincount(regions) < min_area
         if sure is not None:
             small[regions[sure[box][mask]]] = False
@@ -42,3 +40,10 @@ def fill_from_nearest(labels: Array, holes: Array) -> Array:
     filled = labels.copy()
     filled[holes] = labels[~holes][nearest[holes] - 1]
     return filled
+
+
+def bounds(mask: Array, margin: int = 0) -> tuple[slice, slice] | None:
+    """The rows and columns within `margin` of a boolean mask's box, or None if it is empty."""
+    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+    box = np.s_[max(y - margin, 0) : y + height + margin, max(x - margin, 0) : x + width + margin]
+    return box if width else None

@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+
+from fusekit.ops.colour import luma, with_luma
+
+
+def random_case(shape):
+    rng = np.random.default_rng(0)
+    return rng.random((*shape, 3), np.float32), rng.uniform(-0.1, 1.1, shape).astype(np.float32)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 1), (300, 301), (2, 70_000)], ids=str)
+def test_the_result_has_the_new_luma_and_fits_in_rgb(shape):
+    colour, wanted = random_case(shape)
+    colour.flags.writeable = wanted.flags.writeable = False
+    result = with_luma(colour, wanted)
+    np.testing.assert_allclose(luma(result), wanted.clip(0, 1), atol=1e-5)
+    assert result.min() >= -1e-5 and result.max() <= 1 + 1e-5
+
+
+def test_chroma_keeps_its_direction_and_shrinks_only_as_far_as_it_must():
+    colour, wanted = random_case((60, 50))
+    result = with_luma(colour, wanted)
+    before, after = (image - luma(image)[..., None] for image in (colour, result))
+    share = (before * after).sum(2) / (before * before).sum(2)
+    np.testing.assert_allclose(after, share[..., None] * before, atol=1e-5)
+    touches_a_limit = (result.max(2) > 1 - 1e-4) | (result.min(2) < 1e-4)
+    np.testing.assert_allclose(share[~touches_a_limit], 1, atol=1e-3)
+    assert share.min() >= -1e-3 and share.max() <= 1 + 1e-3
+
+
+def test_hot_red_turns_pink_where_clipping_would_leave_it_dark():
+    red = np.array([[[1, 0, 0]]], np.float32)
+    # Red stays at 1, so green and blue must supply (0.9 − 0.2989) / (1 − 0.2989).
+    result = with_luma(red, np.array([[0.9]], np.float32))
+    np.testing.assert_allclose(result[0, 0], [1, 0.8574, 0.8574], atol=1e-4)
+
+
+def test_a_grey_picture_is_replaced():
+    result = with_luma(np.zeros((1, 3), np.float32), np.array([[-1, 0.5, 2]], np.float32))
+    assert result.tolist() == [[0, 0.5, 1]]
