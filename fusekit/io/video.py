@@ -47,18 +47,19 @@ def is_video(path: str | Path) -> bool:
 def read_clip(path: Path) -> Clip:
     with _opened(path) as container:
         stream = container.streams.video[0]
-        check_size(path, stream.width, stream.height)
+        check_size(path, stream.cctx.width, stream.cctx.height)
         if container.streams.audio:
             logging.getLogger(__name__).info("%s: its sound is not carried over", path)
         # Many headers hold no count. Packets are counted without being decoded.
         length = sum(bool(p.size) and not p.is_discard for p in container.demux(stream))
-        rate = stream.average_rate or stream.guessed_rate
+        stated = stream.average_rate or stream.guessed_rate
+        rate = Fraction(stated.numerator, stated.denominator) if stated else None
 
     def frames() -> Generator[Picture, None, None]:
         convert = _converter()
         with _opened(path) as container:
             stream = container.streams.video[0]
-            stream.thread_type = "AUTO"
+            stream.cctx.thread_type = "AUTO"
             for frame in container.decode(stream):
                 if frame.is_corrupt:
                     raise FusekitError(f"{path}: holds a damaged frame; copy or export it again")
@@ -89,7 +90,7 @@ def write_video(path: Path, frames: Iterable[Array], rate: Fraction) -> None:
             if pixels.ndim == 2:
                 pixels = cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
             frame = av.VideoFrame.from_ndarray(pixels, format=layout)
-            frame = convert(frame, str(stream.pix_fmt))
+            frame = convert(frame, str(stream.cctx.pix_fmt))
             frame.pts, frame.time_base = index, 1 / rate
             container.mux(stream.encode(frame))
         if stream:
@@ -110,11 +111,11 @@ def _add_stream(
         codec = "libvpx-vp9" if suffix == ".webm" else "libx264"
     stream = container.add_stream(codec, rate, _ENCODER_OPTIONS[codec])
     assert isinstance(stream, av.VideoStream)
-    stream.width, stream.height, stream.pix_fmt = width, height, layout
-    stream.thread_type = "AUTO"
+    stream.cctx.width, stream.cctx.height, stream.cctx.pix_fmt = width, height, layout
+    stream.cctx.thread_type = "AUTO"
     if layout.startswith("yuv"):
         # The conversion's own matrix. Untagged, players assume another for large frames.
-        stream.codec_context.colorspace = _BT601
+        stream.cctx.colorspace = _BT601
     return stream
 
 
@@ -149,7 +150,7 @@ def _opened(path: Path) -> Iterator["av.container.InputContainer"]:
 
     try:
         # An absolute path is never taken for a protocol, as "cam:1.mp4" would be.
-        with av.open(str(path.absolute()), metadata_errors="ignore") as container:
+        with av.open(str(path.absolute())) as container:
             if not container.streams.video:
                 raise FusekitError(f"{path}: holds no video stream")
             yield container

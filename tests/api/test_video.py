@@ -26,8 +26,8 @@ def write(path, frames, rate=25, codec="ffv1", layout=None):
     given = "rgb24" if frames[0].ndim == 3 else {1: "gray", 2: "gray16le"}[frames[0].itemsize]
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, rate)
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt = layout or given.replace("rgb24", "bgr0")
+        stream.cctx.height, stream.cctx.width = frames[0].shape[:2]
+        stream.cctx.pix_fmt = layout or given.replace("rgb24", "bgr0")
         for pixels in frames:
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), format=given)
             container.mux(stream.encode(frame))
@@ -160,7 +160,7 @@ def test_a_phone_clip_is_read_upright_and_in_its_own_colours(tmp_path, layout, c
     frame = frame.reformat(format=layout, dst_colorspace="ITU709", dst_color_range=colour_range)
     with av.open(str(tmp_path / "phone.mp4"), "w") as container:
         stream = container.add_stream("libx264", 25, width=64, height=32, pix_fmt=layout)
-        stream.codec_context.colorspace, stream.codec_context.color_range = 1, colour_range
+        stream.cctx.colorspace, stream.cctx.color_range = 1, colour_range
         stream.set_display_rotation(90)
         container.mux(stream.encode(frame) + stream.encode())
     (picture,) = read_clip(tmp_path / "phone.mp4").frames()
@@ -176,4 +176,16 @@ def test_14_bit_counts_are_read_as_they_are(tmp_path):
         frame = av.VideoFrame.from_ndarray(COUNTS, format="gray14le")
         container.mux(stream.encode(frame) + stream.encode())
     (picture,) = read_clip(tmp_path / "ir.mkv").frames()
+    np.testing.assert_array_equal(picture.pixels, COUNTS)
+
+
+def test_a_title_that_is_not_utf8_does_no_harm(tmp_path):
+    clip = tmp_path / "titled.mkv"
+    with av.open(str(clip), "w") as container:
+        container.metadata["title"] = "cafe"
+        stream = container.add_stream("ffv1", 9, width=160, height=120, pix_fmt="gray16le")
+        frame = av.VideoFrame.from_ndarray(COUNTS, format="gray16le")
+        container.mux(stream.encode(frame) + stream.encode())
+    clip.write_bytes(clip.read_bytes().replace(b"cafe", "café".encode("latin-1")))
+    (picture,) = read_clip(clip).frames()
     np.testing.assert_array_equal(picture.pixels, COUNTS)
