@@ -1,0 +1,115 @@
+"""One pass over the frames: which is the sharpest at each point, and how clearly."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from fusekit.arrays import Array, Image
+from fusekit.methods.fast_focus.tone import thumbnail
+from fusekit.ops.colour import luma
+from fusekit.ops.regions import UNDECIDED
+from fusekit.runtime.context import Network
+from fusekit.runtime.tiling import Window, run_tiled
+
+# The network's coarsest stride, and how far it sees, in its 2×2 cells.
+_GRID, _REACH = 8, 32
+# Larger pictures are decided cell by cell: at that size no lens draws an edge finer than a cell.
+_FINE_PIXELS = 1_000_000
+_TIE = 1e-3
+_MOST_GAIN = 16
+_EDGE_WEIGHT = 8
+_NOISE_GRADIENT = 0.05
+
+
+@dataclass(frozen=True)
+class Ranking:
+    labels: Array
+    lead: Image
+    """The winner's score above the mean of the others: the log-odds that it is sharper."""
+    guide: Image
+    thumbnails: list[Image]
+    """Of a stack's frames; a pair has none."""
+    size: tuple[int, int]
+    """The frames' width and height."""
+
+    @property
+    def cell(self) -> int:
+        """The side, in pixels, of what one label stands for."""
+        return 1 if self.labels.shape[::-1] == self.size else 2
+
+
+def cell_scores(network: Network, grey: Image) -> Image:
+    """The sharpness of each 2×2 cell: the logit of a pair is the difference of its scores."""
+    height, width = grey.shape
+    below, right = -height % (2 * _GRID), -width % (2 * _GRID)
+    padded = cv2.copyMakeBorder(grey, 1, below + 1, 1, right + 1, cv2.BORDER_REFLECT)
+
+    def score(cells: Window) -> Image:
+        rows, columns = (slice(2 * span.start, 2 * span.stop + 2) for span in cells)
+        scores: Image = network(padded[None, None, rows, columns])[0][0, 0]
+        return scores
+
+    cells = (height + below) // 2, (width + right) // 2
+    scores = run_tiled(score, cells, side=544, margin=_REACH, grid=_GRID)
+    return scores[: (height + 1) // 2, : (width + 1) // 2]
+
+
+def rank(sources: Sequence[Image], network: Network) -> Ranking:
+    """A running arg-max, so that memory doesn't grow with the number of frames."""
+    count, gain = len(sources), _gain(sources)
+    thumbnails, sizes = [], set()
+
+    def to_grey(source: Image) -> Image:
+        if count > 2:
+            thumbnails.append(thumbnail(source))
+        sizes.add((source.shape[1], source.shape[0]))
+        return luma(source) if gain == 1 else luma(source) * gain
+
+    scored = (_scored(network, grey, count == 2) for grey in map(to_grey, sources))
+    best, guide = (plane.copy() for plane in next(scored))
+    total, labels = best.copy(), np.zeros(best.shape, np.uint16)
+    for index, (scores, grey) in enumerate(scored, start=1):
+        wins = scores > best
+        # Both are several times faster than NumPy's masked copy.
+        np.maximum(labels, wins * np.uint16(index), out=labels)
+        cv2.copyTo(grey, wins.view(np.uint8), guide)
+        np.maximum(best, scores, out=best)
+        total += scores
+    lead = (count * best - total) / (count - 1)
+    # Giving ties to the first source would make the order matter.
+    labels[lead < _TIE] = UNDECIDED
+    return Ranking(labels, lead, guide, thumbnails, sizes.pop())
+
+
+def _gain(sources: Sequence[Image]) -> float:
+    """Brightens a dim scene, such as linear or fluorescence data, to what the network knows.
+
+    All frames share it: one of their own would favour the blurred, whose peaks are lower.
+    """
+    middle = {(len(sources) - 1) // 2, len(sources) // 2}
+    peak = max(float(sources[index].max()) for index in middle)
+    return min(0.5 / peak, _MOST_GAIN) if 0 < peak < 0.5 else 1
+
+
+def _scored(network: Network, grey: Image, is_pair: bool) -> tuple[Image, Image]:
+    """A frame's scores and its luma, on the grid on which the choice is made."""
+    height, width = grey.shape
+    scores = cell_scores(network, grey)
+    if is_pair:
+        # Two frames part a scene into a few large areas, so the neighbours' opinion counts too.
+        scores = cv2.addWeighted(scores, 0.4, cv2.GaussianBlur(scores, (0, 0), 3), 0.6, 0)
+    if grey.size > _FINE_PIXELS:
+        return scores, cv2.resize(grey, scores.shape[::-1])
+    scores = cv2.resize(scores, None, fx=2, fy=2)[:height, :width]
+    if is_pair:
+        scores += _EDGE_WEIGHT * _edge_strength(grey)
+    return scores, grey
+
+
+def _edge_strength(grey: Image) -> Image:
+    """The logarithm of the local gradient, which places a seam more finely than cells can."""
+    gradient = cv2.magnitude(cv2.Sobel(grey, -1, 1, 0), cv2.Sobel(grey, -1, 0, 1))
+    strength: Image = np.log(cv2.GaussianBlur(gradient, (9, 9), 1.5) + _NOISE_GRADIENT)
+    return strength

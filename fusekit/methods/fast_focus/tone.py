@@ -1,0 +1,60 @@
+"""Evens out smooth backgrounds whose tone drifts from frame to frame.
+
+Glare, vignetting and a camera's own processing change as the focus moves, and not by one gain for
+the whole picture. Where no frame is clearly the sharpest, the drift would show as blotches.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import cv2
+import numpy as np
+
+from fusekit.arrays import Image
+from fusekit.ops.weighting import add_weighted, spread
+
+_SIDE = 64
+_SAMPLES = 4
+# In thumbnail pixels: wider than defocus, which moves light about but keeps its sum.
+_SIGMA = 2.5
+# A stack that drifts by less keeps its pixels exactly.
+_VISIBLE = 2 / 255
+
+
+def thumbnail(image: Image) -> Image:
+    height, width = image.shape[:2]
+    size = [max(_SIDE * side // max(height, width), 1) for side in (width, height)]
+    samples = cv2.resize(image, [_SAMPLES * side for side in size])
+    return cv2.resize(samples, size, interpolation=cv2.INTER_AREA)
+
+
+class Drift:
+    """What brings each frame's smooth areas to the tone of the median frame's."""
+
+    def __init__(self, thumbnails: Sequence[Image], smoothness: Image) -> None:
+        typical = np.median(thumbnails, axis=0)
+        size = typical.shape[1::-1]
+        trust = spread(cv2.resize(smoothness, size, interpolation=cv2.INTER_AREA) ** 2, typical)
+        # The constant fades the correction out where there is no smooth area nearby.
+        support = _blurred(trust) + 0.05
+        self._offsets = [_blurred(trust * (typical - own)) / support for own in thumbnails]
+        self._is_visible = max(np.abs(offset).max() for offset in self._offsets) > _VISIBLE
+        self._size = [(side + 1) // 2 for side in smoothness.shape[::-1]]
+        self._sum = np.zeros((*self._size[::-1], *typical.shape[2:]), np.float32)
+        self._total = np.zeros(self._size[::-1], np.float32)
+
+    def follow(self, weights: Iterator[Image]) -> Iterator[Image]:
+        """Pass the frames' weights on, and blend their corrections alike."""
+        for weight, offset in zip(weights, self._offsets, strict=True):
+            if self._is_visible:
+                share = cv2.resize(weight, self._size)
+                add_weighted(self._sum, cv2.resize(offset, self._size), share)
+                self._total += share
+            yield weight
+
+    def remove(self, fused: Image) -> None:
+        if self._is_visible:
+            fused += cv2.resize(self._sum / spread(self._total, fused), fused.shape[1::-1])
+
+
+def _blurred(image: Image) -> Image:
+    return cv2.GaussianBlur(image, (0, 0), _SIGMA)
