@@ -1,0 +1,86 @@
+"""Splits a pair into bands for the network, and joins them by its weights.
+
+Fusing and training share this code, so the joining takes NumPy arrays and torch tensors alike.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+
+from fusekit.arrays import Array, Image
+
+BANDS = 4
+GRID = 2**BANDS
+"""The sides of what is split must be multiples of this."""
+
+_SHOULDER = 0.25
+_LEVEL_REACH = 0.25
+_GREYS = (np.arange(256) + 0.5) / 256
+
+
+def split(infrared: Image, visible: Image) -> tuple[list[Array], Array]:
+    """The Laplacian bands, finest first, each (2, H, W); and a summary at half the size.
+
+    The summary is both pictures, then the strength of the finest band in each and in their sum.
+    """
+    height, width = infrared.shape
+    bands = [np.empty((2, height >> n, width >> n), np.float32) for n in range(BANDS)]
+    summary = np.empty((5, height // 2, width // 2), np.float32)
+    for source, image in enumerate((infrared, visible)):
+        for band in bands:
+            smaller = cv2.pyrDown(image, summary[source] if band is bands[0] else None)
+            cv2.subtract(image, cv2.pyrUp(smaller, band[source]), band[source])
+            image = smaller
+    scratch = bands[0][0] + bands[0][1]
+    for detail, strength in zip((scratch, *bands[0]), summary[:1:-1], strict=True):
+        cv2.pyrDown(np.abs(detail, out=scratch), strength)
+    return bands, summary
+
+
+def background_levels(pair: Iterable[Image]) -> Array:
+    """The typical grey of each picture, shaped (2, 1, 1).
+
+    Nothing else links distant pixels. Greys that are near white or far from the rest hardly
+    count, so that a hot object or a headlight can enter a clip without changing all of it.
+    """
+    counts = np.stack([cv2.calcHist([grey], [0], None, [256], [0, 1.001]).ravel() for grey in pair])
+    counts = (counts + 1e-9) * (1 - _GREYS)
+    weights = counts
+    for _ in range(3):
+        levels = (weights @ _GREYS / weights.sum(1))[:, None]
+        weights = counts * np.exp(-0.5 * ((_GREYS - levels) / _LEVEL_REACH) ** 2)
+    return np.asarray(levels[..., None], np.float32)
+
+
+def mix(bands: Any, weights: Sequence[Any]) -> Any:
+    mixed = bands[0] * weights[0]
+    mixed += bands[1] * weights[1]
+    return mixed
+
+
+def join(
+    bands: Sequence[Any], tone: Any, weights: Sequence[Any], expand: Callable[[Any], Any]
+) -> Any:
+    """The fused picture, before `roll_off`. Bands and weights have the source as their first axis.
+
+    `tone` is at half size, so it holds all but the finest band; the others' weights correct it.
+    """
+    correction = mix(bands[-1], weights[-1])
+    for level in range(BANDS - 2, 0, -1):
+        correction = expand(correction) + mix(bands[level], weights[level])
+    fused = mix(bands[0], [expand(weight) for weight in weights[0]])
+    fused += expand(tone + correction)
+    return fused
+
+
+def roll_off(fused: Any) -> Any:
+    """Bend highlights into white along a parabola, so that hot objects keep their texture."""
+    fused = fused.clip(0, 1 + _SHOULDER)
+    excess = fused.clip(1 - _SHOULDER, 1 + _SHOULDER)
+    excess -= 1 - _SHOULDER
+    loss = excess * excess
+    loss *= -1 / (4 * _SHOULDER)
+    loss += fused
+    return loss
