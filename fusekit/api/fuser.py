@@ -1,7 +1,7 @@
 """The pipeline: read, align, run the method, restore colour and depth."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -63,7 +63,9 @@ class Fuser:
         scene = prepare(frames, self.task, self.settings.inputs, self.spec.tasks)
         return scene.finish(self.apply(scene, maps))
 
-    def apply(self, scene: Scene, maps: Path | None = None) -> Image:
+    def apply(
+        self, scene: Scene, maps: Path | None = None, steady: Callable[[Array], Array] = np.asarray
+    ) -> Image:
         """Run the method alone."""
         width, height = scene.size
         pixels = height * width * len(scene.frames) // 2
@@ -71,7 +73,7 @@ class Fuser:
         self._pixels_seen += pixels
         job_pixels = max(pixels * self._expected_items, self._pixels_seen)
         network = self._placement.network_for(job_pixels) if self._placement else None
-        context = Context(scene.task, network, partial(_save_map, maps) if maps else None)
+        context = Context(scene.task, network, partial(_save_map, maps) if maps else None, steady)
         fused: Image = self._method(scene.frames, context, **self.params)
         return fused
 

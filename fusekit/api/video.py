@@ -16,6 +16,7 @@ from fusekit.api.frames import map_ahead
 from fusekit.api.fuser import Fuser
 from fusekit.api.infrared import Rig, heat_of, infrared_first, measured
 from fusekit.api.settings import InputOptions, Settings
+from fusekit.api.steady import Steady
 from fusekit.arrays import Array
 from fusekit.errors import UsageError
 from fusekit.io import video
@@ -31,6 +32,8 @@ from fusekit.spec import Task
 
 _REGISTRATION_TRIES = 5
 _MOST_WORKERS = 8
+
+_Frame = tuple[Picture, Picture, thermal.Curve | None, float, Steady]
 
 
 def fuse_video(
@@ -87,10 +90,11 @@ def _fused_frames(
         spacing = max(1, min(round(rate), visible.length // _REGISTRATION_TRIES))
         rig = Rig.of_pairs(islice(pairs, 0, spacing * _REGISTRATION_TRIES, spacing), options)
 
-    def fuse(job: tuple[Picture, Picture, thermal.Curve | None, float]) -> Array:
-        infrared, visible, curve, white = job
-        scene = rig.scene(infrared, visible, heat_of(infrared, options, curve), white)
-        return scene.finish(fuser.apply(scene)).pixels
+    def fuse(frame: _Frame) -> Array:
+        infrared, visible, curve, white, steady = frame
+        with closing(steady):
+            scene = rig.scene(infrared, visible, heat_of(infrared, options, curve), white)
+            return scene.finish(fuser.apply(scene, steady=steady)).pixels
 
     with closing(frame_pairs(infrared, visible)) as pairs:
         yield from map_ahead(fuse, _with_levels(pairs, options, rate), workers)
@@ -98,14 +102,15 @@ def _fused_frames(
 
 def _with_levels(
     pairs: Iterator[tuple[Picture, Picture]], options: InputOptions, rate: float
-) -> Iterator[tuple[Picture, Picture, thermal.Curve | None, float]]:
-    """Add the thermal curve and the visible white. Judged frame by frame, both would flicker."""
-    steady, white = None, 0.0
+) -> Iterator[_Frame]:
+    """Add what would flicker if judged frame by frame, such as the thermal curve and the white."""
+    scale, white, steady = None, 0.0, None
     for infrared, visible in pairs:
-        if not (steady or options.thermal_range) and thermal.is_raw(infrared.pixels):
-            steady = thermal.SteadyCurve(measured(infrared), rate)
+        if not (scale or options.thermal_range) and thermal.is_raw(infrared.pixels):
+            scale = thermal.SteadyCurve(measured(infrared), rate)
         white = max(white, white_level(visible) if visible.pixels.any() else 0)
-        yield infrared, visible, steady.follow(measured(infrared)) if steady else None, white
+        curve, steady = scale.follow(measured(infrared)) if scale else None, Steady(rate, steady)
+        yield infrared, visible, curve, white, steady
 
 
 def _in_order(clips: Sequence[Clip], order: str | None) -> Sequence[Clip]:

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+import numpy as np
+
 from fusekit.arrays import Array
 from fusekit.spec import Task
 
@@ -24,6 +26,8 @@ class Context:
     loaded_network: Network | None = None
     save_map: Callable[[str, Array], None] | None = None
     """Set under `--maps`. Floats from 0 to 1 become 8-bit pictures; integers are kept as data."""
+    steady: Callable[[Array], Array] = np.asarray
+    """In a clip, the running mean of a measure of the whole picture. Call it at most once."""
 
     @property
     def network(self) -> Network:

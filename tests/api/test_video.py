@@ -72,6 +72,20 @@ def test_something_hot_enters_a_16_bit_clip_and_nothing_else_changes(fuse):
     assert len(np.unique(frames[0])) > 1000
 
 
+def test_fast_ir_glides_where_a_warm_object_would_make_it_jump(cli):
+    cool = INFRARED // 2
+    warm = cool.copy()
+    warm[:, :60] = 110
+    stills = [fusekit.fuse([heat, VISIBLE], "fast-ir")[:, 110:].mean() for heat in (cool, warm)]
+    jump = abs(stills[1] - stills[0])
+    assert jump > 4
+    write("ir.mkv", [cool] * 2 + [warm] * 20), write("vis.mkv", [VISIBLE] * 22)
+    cli("fuse", "ir.mkv", "vis.mkv", "-m", "fast-ir", "-o", "o.mkv", "--jobs", 3)
+    brightness = read("o.mkv")[0][:, :, 110:].mean(axis=(1, 2, 3))
+    assert np.abs(np.diff(brightness)).max() < 0.1 * jump
+    assert 0.2 * jump < abs(brightness[-1] - brightness[0]) < 0.5 * jump
+
+
 def test_a_fixed_range_is_in_the_clips_own_counts(fuse):
     write("ir.mkv", [COUNTS] * 2), write("vis.mkv", [VISIBLE] * 2)
     fuse("ir.mkv", "vis.mkv", "--thermal-range", 7000, 7500, "-o", "o.mkv")

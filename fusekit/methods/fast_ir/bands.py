@@ -43,7 +43,7 @@ def background_levels(pair: Iterable[Image]) -> Array:
     """The typical grey of each picture, shaped (2, 1, 1).
 
     Nothing else links distant pixels. Greys that are near white or far from the rest hardly
-    count, so that a hot object or a headlight can enter a clip without changing all of it.
+    count, so that a hot object or a headlight doesn't change the rest of the picture.
     """
     counts = np.stack([cv2.calcHist([grey], [0], None, [256], [0, 1.001]).ravel() for grey in pair])
     counts = (counts + 1e-9) * (1 - _GREYS)

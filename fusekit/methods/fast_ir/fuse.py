@@ -19,6 +19,7 @@ np.empty(30 << 20, np.uint8)
 def fuse(sources: Sequence[Image], context: Context) -> Image:
     infrared, visible = sources
     levels = background_levels(np.ascontiguousarray(x[::2, ::2]) for x in (infrared, visible))
+    levels = context.steady(levels)
 
     def fuse_window(window: Window) -> Image:
         height, width = infrared[window].shape
