@@ -45,7 +45,7 @@ def collage(photo: Image, rng: np.random.Generator) -> list[Surface]:
     bounds = np.sort(rng.random((count, 2)), axis=None).reshape(count, 2)
     bounds = (bounds - bounds.min()) / np.ptp(bounds)
     ones = np.ones(photo.shape[:2], np.float32)
-    scene = [Surface(photo, _slope(ones.shape, *bounds[0], rng), ones)]
+    scene = [Surface(photo, _slope(ones.shape, bounds[0, 0], bounds[0, 1], rng), ones)]
     for far, near in bounds[1:]:
         texture = photo if rng.random() < 0.15 else _elsewhere(photo, rng)
         outline = (_blobs, _shapes, _bristles)[rng.choice(3, p=(0.4, 0.35, 0.25))]

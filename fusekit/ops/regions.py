@@ -33,9 +33,9 @@ def remove_small_regions(
 
 
 def fill_from_nearest(labels: Array, holes: Array) -> Array:
-    _, nearest = cv2.distanceTransformWithLabels(
+    nearest: Array = cv2.distanceTransformWithLabels(
         holes.view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
-    )
+    )[1]
     # OpenCV numbers the pixels outside the holes from 1, in reading order.
     filled = labels.copy()
     filled[holes] = labels[~holes][nearest[holes] - 1]

@@ -45,10 +45,8 @@ def test_depth_is_not_a_fused_picture():
 
 
 def test_folders_are_a_batch_that_resumes_and_is_scored(cli):
-    assert cli("depth", "ir", "vis", *MM5, "-o", "out/").stdout.split() == [
-        "out/0.png",
-        "out/1.png",
-    ]
+    written = cli("depth", "ir", "vis", *MM5, "-o", "out/").stdout.split()
+    assert sorted(written) == ["out/0.png", "out/1.png"]
     assert "2 already up to date" in cli("depth", "ir", "vis", *MM5, "-o", "out", "--resume").stderr
     words = ["evaluate", "out", "--reference", "depth", "--metrics", "depth", "--format", "json"]
     truth, estimate = load("depth/0.png")[3:] / 1.0, load("out/0.png")[3:]

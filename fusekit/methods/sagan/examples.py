@@ -43,8 +43,8 @@ class Examples:
         patch: Image = self._crop(rng)[rng.integers(3)]
         contrast = min(rng.uniform(0.1, 1.5), 1 / (float(np.ptp(patch)) + 1e-3))
         patch = (patch - patch.min()) * contrast
-        patch += rng.uniform(0, 1 - float(patch.max()))
-        return patch
+        lifted: Image = patch + rng.uniform(0, 1 - float(patch.max()))
+        return lifted
 
 
 def overlaid(triple: Array, first: Image, second: Image, opacity: float) -> Array:
