@@ -99,6 +99,11 @@ class MethodSpec:
     """The tasks for which users who name no method are pointed to this one."""
 
 
+FREEZE_NORMS = Param(
+    "freeze_norms", 0, "The step that fixes the batch statistics; 0 is never.", low=0
+)
+
+
 def training_settings(steps: int, batch_size: int, learning_rate: float) -> tuple[Param, ...]:
     """The settings that every recipe has, with its paper's values as their defaults."""
     return (

@@ -128,7 +128,7 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _parse(content: Any, origin: str) -> Transforms:
-    if isinstance(content, dict) and str(content.get("format", FORMAT)) != str(FORMAT):
+    if isinstance(content, dict) and content.get("format", FORMAT) not in (FORMAT, str(FORMAT)):
         raise FusekitError(
             f"{origin}: has format {content['format']!r}, and this fusekit reads format {FORMAT}; "
             "upgrade fusekit, or run `fusekit align` again"

@@ -71,6 +71,13 @@ class Recipe(nn.Module, ABC, Generic[NetworkT]):
         """The recipe's own schedule, as a share of the learning rate."""
         return 1.0
 
+    def freeze_norms_when_due(self) -> None:
+        """Apply `spec.FREEZE_NORMS`: a small batch's statistics shift the brightness."""
+        if steps := self.settings["freeze_norms"]:
+            for layer in self.network.modules():
+                if isinstance(layer, nn.BatchNorm2d) and layer.num_batches_tracked is not None:
+                    layer.train(bool(layer.num_batches_tracked < steps))
+
     def finished_network(self) -> FusionModule:
         """The form in which the network is saved."""
         return self.network

@@ -192,6 +192,12 @@ def test_a_rig_is_measured_once_and_serves_other_pictures(cli, tmp_path):
         fuse(blank[::2, ::2], transform="rig")
 
 
+def test_a_format_that_another_program_wrote_as_a_float_is_read(rig):
+    np.testing.assert_array_equal(
+        fuse(NARROW, transform=rig(format=1.0)), fuse(NARROW, transform=rig())
+    )
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [

@@ -1,4 +1,4 @@
-from fusekit.spec import MethodSpec, Model, Param, Task, training_settings
+from fusekit.spec import FREEZE_NORMS, MethodSpec, Model, Param, Task, training_settings
 
 WINDOW = 4
 """The side of an attention window. The network takes pictures whose sides are multiples of it."""
@@ -26,9 +26,7 @@ SPEC = MethodSpec(
             Param("loss", "both", "One loss alone is an ablation.", ("both", "pixel", "structure")),
             Param("crop", 120, "Train on a random square of this side from each patch.", low=16),
             Param("augment", False, "Turn, invert and swap the patches at random."),
-            Param(
-                "freeze_norm", 0, "Fix the batch norms' statistics after this many steps.", low=0
-            ),
+            FREEZE_NORMS,
         ),
     ),
 )

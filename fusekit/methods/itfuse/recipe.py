@@ -42,10 +42,7 @@ class ITFuseRecipe(Recipe[ITFuse]):
             yield (np.stack([self._validation[index][:, :side, :side] for index in batch]),)
 
     def turns(self, *batch: Tensor) -> Iterator[Losses]:
-        # Small batches give noisy statistics, which blur the fine balance between the sources.
-        steps_taken = self.network.get_buffer("head.0.1.num_batches_tracked")
-        if self.settings["freeze_norm"] and steps_taken >= self.settings["freeze_norm"]:
-            self.network.eval()
+        self.freeze_norms_when_due()
         yield self.loss(*batch)
 
     def loss(self, *batch: Tensor) -> Losses:

@@ -1,4 +1,4 @@
-from fusekit.spec import MethodSpec, Model, Param, Task, training_settings
+from fusekit.spec import FREEZE_NORMS, MethodSpec, Model, Param, Task, training_settings
 
 REACH = 5
 """How far the five 3×3 convolutions see, and so the border that the generator's inputs carry."""
@@ -19,7 +19,7 @@ MODEL = Model(
         Param("epsilon", 1.0, "The weight of the perceptual loss; 0 needs no timm.", low=0),
         Param("perceptual", "vgg19.tv_in1k", "The perceptual loss's network, by its timm name."),
         Param("overlay", 0.0, "The share of pairs given unrelated content.", low=0, high=1),
-        Param("freeze_norms", 0, "The step that fixes the batch statistics; 0 is never.", low=0),
+        FREEZE_NORMS,
     ),
 )
 

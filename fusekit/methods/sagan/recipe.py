@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
 from fusekit.arrays import Array
@@ -54,7 +54,7 @@ class GanRecipe(Recipe[Generator]):
         return [torch.optim.Adam(player.parameters(), fused=True) for player in players]
 
     def turns(self, *batch: Tensor) -> Iterator[Losses]:
-        self._freeze_norms_when_due()
+        self.freeze_norms_when_due()
         fused, sharp = self._generate(*batch)
         judging = self._disbelief(sharp, real=True) + self._disbelief(fused.detach(), real=False)
         yield {"loss": judging, "discriminator": judging}
@@ -79,10 +79,3 @@ class GanRecipe(Recipe[Generator]):
         """The discriminator's cross-entropy, if the pictures were all real or all fused."""
         logits = self.discriminator(pictures).float()
         return F.binary_cross_entropy_with_logits(logits, torch.full_like(logits, real))
-
-    def _freeze_norms_when_due(self) -> None:
-        # A small batch's statistics shift the brightness, which the result must keep exactly.
-        if steps := self.settings["freeze_norms"]:
-            for layer in self.network.modules():
-                if isinstance(layer, nn.BatchNorm2d) and layer.num_batches_tracked is not None:
-                    layer.train(bool(layer.num_batches_tracked < steps))
