@@ -29,5 +29,7 @@ class GraphNetwork:
         self._names = [node.name for node in self._session.get_inputs()]
 
     def __call__(self, *inputs: Array) -> list[Array]:
-        arrays = (np.ascontiguousarray(array, dtype=np.float32) for array in inputs)
-        return list(self._session.run(None, dict(zip(self._names, arrays, strict=True))))
+        # The export drops an input that the network ignores, as an ablation may.
+        given = dict(zip(weights.input_names(len(inputs)), inputs, strict=True))
+        used = {name: np.ascontiguousarray(given[name], np.float32) for name in self._names}
+        return list(self._session.run(None, used))

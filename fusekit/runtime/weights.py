@@ -73,6 +73,10 @@ def fingerprint(tensors: Path) -> str:
     return hashlib.sha256(tensors.read_bytes()).hexdigest()
 
 
+def input_names(count: int) -> list[str]:
+    return [f"input{index}" for index in range(count)]
+
+
 def label(model: Model, architecture: Mapping[str, Any]) -> dict[str, str]:
     """The metadata that both weight files carry."""
     facts = {"format": FORMAT, "model": model.name, "architecture": architecture}

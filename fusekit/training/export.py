@@ -27,7 +27,7 @@ def export_graph(model: Model, folder: Path) -> None:
     tensors = folder / weights.TENSORS_FILE
     network = load_module(tensors, model)
     examples = network.example_inputs()
-    inputs = [f"input{index}" for index in range(len(examples))]
+    inputs = weights.input_names(len(examples))
     outputs = [f"output{index}" for index in range(len(as_tuple(network(*examples))))]
     traced = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):

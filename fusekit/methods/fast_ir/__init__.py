@@ -12,11 +12,11 @@ SPEC = MethodSpec(
         shipped_weights=("fast-ir",),
         recipe="fusekit.methods.fast_ir.recipe:BandMixerRecipe",
         settings=(
-            *training_settings(steps=12_000, batch_size=8, learning_rate=8e-3),
+            *training_settings(steps=8000, batch_size=8, learning_rate=8e-3),
             Param("fidelity", 0.3, "The weight of VIF, where that of Qabf is 1.", low=0),
             Param("sharpness", 0.2, "The weight of spatial frequency.", low=0),
             Param("halo", 8.0, "The weight of the penalty on halos.", low=0),
-            Param("grain", 3.0, "The weight of the penalty on thermal noise in skies.", low=0),
+            Param("grain", 7.0, "The weight of the penalty on thermal noise in skies.", low=0),
             Param("information", 0.2, "The weight of mutual information.", low=0),
             Param("balance", 1.4, "The weight of SCD, which holds on to both sources.", low=0),
             Param("contrast", 1.05, "The weight of entropy and spread.", low=0),

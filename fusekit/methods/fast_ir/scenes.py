@@ -48,7 +48,7 @@ def _relit(crop: Image, samples: Image, rng: np.random.Generator) -> tuple[Image
     mean, spread = float(samples.mean()), float(samples.std())
     gain = min(rng.uniform(0.04, 0.24) / (spread + 1e-3), 2)
     level = rng.uniform(min(1.3 * gain * spread, gain * mean) + 0.02, 0.65)
-    noise: Image = rng.standard_normal(crop.shape, np.float32) * (rng.random() ** 3 * 6 / 255)
+    noise: Image = rng.standard_normal(crop.shape, np.float32) * (rng.random() ** 2 * 7 / 255)
     if rng.random() < 0.5:
         noise = 2 * cv2.GaussianBlur(noise, (3, 3), 0.7)
     crop, samples = (crop - mean) * gain + level + noise, (samples - mean) * gain + level
