@@ -7,9 +7,12 @@ import torch
 from torch.nn import functional as F
 
 import fusekit
+from fusekit import registry
 from fusekit.methods.itfuse import ABLATIONS, WINDOW
 from fusekit.methods.itfuse.network import ITFuse
 from fusekit.methods.itfuse.transformer import TransformerBlock, WindowAttention
+from fusekit.runtime import weights
+from fusekit.runtime.module import load_module
 from tests.pictures import largest_difference, save_pairs, texture
 
 
@@ -37,6 +40,16 @@ def test_a_pixel_reaches_its_window_and_then_the_shifted_ones(depth, reached):
     TransformerBlock(16, 2, depth)(features)[0, 0, 9, 9].backward()
     down = features.grad[0].abs().sum((0, 2)) > 0
     assert down.nonzero().flatten().tolist() == list(range(20))[reached]
+
+
+def test_a_margin_gives_what_padding_every_layer_gives():
+    pair = np.float32([cv2.GaussianBlur(texture(seed), (0, 0), 2) / 255 for seed in (0, 1)])
+    model = registry.get("itfuse").model
+    network = load_module(weights.find(model, None).tensors, model).replicating()
+    expected = network.fuse(torch.from_numpy(pair)[None])[0, 0].numpy()
+    levels = 255 * np.abs(fusekit.fuse(list(pair), "itfuse") - expected)
+    assert levels[4:-4, 4:-4].max() < 1
+    assert levels.mean() < 0.5
 
 
 @pytest.mark.parametrize("ablation", ABLATIONS)

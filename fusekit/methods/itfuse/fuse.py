@@ -10,12 +10,14 @@ from fusekit.runtime.context import Context, Network
 from fusekit.runtime.tiling import Window, run_tiled
 
 _TILE, _REACH = 1152, 24
+# Keeps the layers' zero padding away from the picture.
+_MARGIN = 2 * WINDOW
 _OVERVIEW_PIXELS = 2**19
 
 
 def fuse(sources: Sequence[Image], context: Context) -> Image:
     height, width = sources[0].shape
-    padding = ((0, 0), (0, -height % WINDOW), (0, -width % WINDOW))
+    padding = [(0, 0), *((_MARGIN, _MARGIN + -side % WINDOW) for side in (height, width))]
     pair = np.pad(np.stack(list(sources)), padding, mode="edge")
     whole_means = cache(lambda: _whole_picture_means(context.network, pair))
 
@@ -33,7 +35,8 @@ def fuse(sources: Sequence[Image], context: Context) -> Image:
         fused: Image = outputs[0][0, 0]
         return fused
 
-    return run_tiled(run, pair.shape[1:], _TILE, _REACH, WINDOW)[:height, :width]
+    fused = run_tiled(run, pair.shape[1:], _TILE, _REACH, WINDOW)
+    return np.ascontiguousarray(fused[_MARGIN : _MARGIN + height, _MARGIN : _MARGIN + width])
 
 
 def _run_alone(network: Network, pair: Array) -> list[Array]:

@@ -86,6 +86,16 @@ class ITFuse(FusionModule):
         )
         self.head = nn.Sequential(conv_layer(_CHANNELS, _CHANNELS), nn.Conv2d(_CHANNELS, 1, 1))
 
+    def replicating(self) -> "ITFuse":
+        """Repeat the border in every layer, as the paper does. Otherwise give pictures a margin.
+
+        A margin is faster: ONNX Runtime changes a tensor's layout twice for each such padding.
+        """
+        for layer in self.modules():
+            if isinstance(layer, nn.Conv2d):
+                layer.padding_mode = "replicate"
+        return self
+
     def fuse(self, pair: Tensor, pool: Pool | None = None) -> Tensor:
         """Fuse (N, 2, H, W), infrared first, into (N, 1, H, W)."""
         pool = pool or own_means

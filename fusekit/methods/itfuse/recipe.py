@@ -19,7 +19,7 @@ _VALIDATION_PATCHES, _VALIDATION_BATCH = 64, 8
 
 class ITFuseRecipe(Recipe[ITFuse]):
     def __init__(self, setup: Setup) -> None:
-        super().__init__(setup, ITFuse(setup.settings["ablation"]))
+        super().__init__(setup, ITFuse(setup.settings["ablation"]).replicating())
         stored = setup.training_set("crops", write_crops)
         self._training = Crops(stored.training, **stored.settings)
         self._validation = Crops(stored.validation, **stored.settings)
