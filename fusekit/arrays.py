@@ -1,5 +1,6 @@
 """The one array convention: float32 from 0 to 1, shaped (H, W) for grey and (H, W, 3) for RGB."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import cv2
@@ -10,7 +11,18 @@ from numpy.typing import DTypeLike, NDArray
 Array = NDArray[Any]
 Image = NDArray[Any]
 
+_STRIP_PIXELS = 65_536
 _OPENCV_DEPTHS = {np.dtype(np.uint8): cv2.CV_8U, np.dtype(np.uint16): cv2.CV_16U}
+
+# glibc keeps freed memory up to twice the largest block it has seen (mallopt(3)). Without this
+# untouched one, it hands each frame's arrays back, and page faults take a third of the time.
+np.empty(30 << 20, np.uint8)
+
+
+def strips(image: Array) -> Iterator[slice]:
+    """Runs of rows so short that their temporaries stay in the processor's cache."""
+    step = max(_STRIP_PIXELS // image.shape[1], 1)
+    return (slice(top, top + step) for top in range(0, len(image), step))
 
 
 def to_unit(pixels: Array) -> Image:

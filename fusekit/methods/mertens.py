@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from fusekit.arrays import Image
+from fusekit.arrays import Image, strips
 from fusekit.ops.colour import luma
 from fusekit.ops.pyramids import collapse, gaussian_pyramid, laplacian_pyramid, max_levels
 from fusekit.ops.weighting import add_weighted
@@ -31,23 +31,34 @@ _EXPOSURE_SIGMA = 0.2
 # Far below one 8-bit level. Without a floor, a measure that is zero in every frame (saturation in
 # a grey scene, contrast in a clear sky) would silence the other two.
 _FLOOR = 1e-5
+_CHROMA = np.eye(3) - 1 / 3
+_MEAN = np.full((1, 3), 1 / 3)
+# Weights up to this many in all are kept between the two passes.
+_KEPT_WEIGHTS = 80_000_000
 
 
 def fuse(sources: Sequence[Image], context: Context, **exponents: float) -> Image:
     # Two passes, so that a long bracket is never held in memory. Weights are kept as logarithms,
     # since their product can be too small for a float.
-    log_weights = (_log_weight(frame, **exponents) for frame in sources)
-    log_total = next(log_weights)
-    for log_weight in log_weights:
-        np.logaddexp(log_total, log_weight, out=log_total)
+    kept: list[Image] = []
+    for index, frame in enumerate(sources):
+        log_weight = _log_weight(frame, **exponents)
+        if (index + 1) * log_weight.size <= _KEPT_WEIGHTS:
+            kept.append(log_weight)
+        if index == 0:
+            log_total = log_weight.copy()
+        else:
+            _add_logarithms(log_total, log_weight)
 
     levels = max_levels(log_total)
     blended: list[Image] = []
     for index, frame in enumerate(sources):
-        weight = np.exp(_log_weight(frame, **exponents) - log_total)
+        weight = kept.pop(0) if kept else _log_weight(frame, **exponents)
+        weight -= log_total
+        np.exp(weight, out=weight)
         context.keep(f"weight-{index + 1}", weight)
         bands = laplacian_pyramid(frame, levels)
-        blended = blended or [np.zeros_like(band) for band in bands]
+        blended = blended or [np.zeros(band.shape, np.float32) for band in bands]
         for total, band, share in zip(
             blended, bands, gaussian_pyramid(weight, levels), strict=True
         ):
@@ -55,14 +66,24 @@ def fuse(sources: Sequence[Image], context: Context, **exponents: float) -> Imag
     return collapse(blended)
 
 
+def _add_logarithms(total: Image, term: Image) -> None:
+    """`np.logaddexp` in place, from functions that NumPy vectorises."""
+    for rows in strips(total):
+        gap = np.abs(total[rows] - term[rows])
+        total[rows] = np.maximum(total[rows], term[rows]) + np.log(1 + np.exp(-gap))
+
+
 def _log_weight(frame: Image, contrast: float, saturation: float, exposure: float) -> Image:
-    edges = np.abs(cv2.Laplacian(luma(frame), cv2.CV_32F))
-    log_weight: Image = contrast * np.log(edges + _FLOOR)
-    channels = cv2.split(frame)
-    for channel in channels:
-        log_weight -= exposure / (2 * _EXPOSURE_SIGMA**2) * np.square(channel - 0.5)
-    if frame.ndim == 3:
-        mean = sum(channels) / 3
-        deviation = np.sqrt(sum(np.square(channel - mean) for channel in channels) / 3)
-        log_weight += saturation * np.log(deviation + _FLOOR)
+    log_weight = cv2.Laplacian(luma(frame), cv2.CV_32F)
+    spread = exposure / (2 * _EXPOSURE_SIGMA**2)
+    for rows in strips(frame):
+        strip = contrast * np.log(np.abs(log_weight[rows]) + _FLOOR)
+        if frame.ndim == 2:
+            strip -= spread * np.square(frame[rows] - 0.5)
+        else:
+            variance = cv2.transform(np.square(cv2.transform(frame[rows], _CHROMA)), _MEAN)
+            strip += saturation * np.log(np.sqrt(variance) + _FLOOR)
+            # The sum of the three channels' squared distances from mid-grey.
+            strip -= 3 * spread * (variance + np.square(cv2.transform(frame[rows], _MEAN) - 0.5))
+        log_weight[rows] = strip
     return log_weight

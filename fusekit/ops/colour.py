@@ -5,13 +5,11 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from fusekit.arrays import Image
+from fusekit.arrays import Image, strips
 
 # MATLAB's rgb2gray, which the published metrics use.
 LUMA_WEIGHTS = np.array([[0.298936, 0.587043, 0.114021]], dtype=np.float32)
 
-# Few enough that a strip's temporaries stay in the processor's cache.
-_STRIP_PIXELS = 65_536
 _TINY = 1e-6
 
 
@@ -28,9 +26,7 @@ def with_luma(colour: Image, new_luma: Image) -> Image:
     if colour.ndim == 2:
         return np.clip(new_luma, 0, 1)
     result = np.empty(colour.shape, np.float32)
-    step = max(_STRIP_PIXELS // colour.shape[1], 1)
-    for top in range(0, len(colour), step):
-        rows = slice(top, top + step)
+    for rows in strips(colour):
         cv2.merge(_relit_channels(colour[rows], np.clip(new_luma[rows], 0, 1)), result[rows])
     return result
 

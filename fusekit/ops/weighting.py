@@ -2,7 +2,7 @@
 
 import cv2
 
-from fusekit.arrays import Image
+from fusekit.arrays import Image, strips
 
 
 def spread(weight: Image, like: Image) -> Image:
@@ -12,4 +12,5 @@ def spread(weight: Image, like: Image) -> Image:
 
 def add_weighted(total: Image, image: Image, weight: Image) -> None:
     """Add `weight` × `image` to `total`, in place."""
-    cv2.accumulateProduct(image, spread(weight, image), total)
+    for rows in strips(image):
+        cv2.accumulateProduct(image[rows], spread(weight[rows], image), total[rows])

@@ -11,10 +11,6 @@ from fusekit.runtime.tiling import Window, run_tiled
 _TILE = 1536
 _MARGIN = 8 * GRID
 
-# glibc keeps freed memory up to twice the largest block it has seen (mallopt(3)). Without this
-# untouched one, it hands each frame's arrays back, and page faults take a third of the time.
-np.empty(30 << 20, np.uint8)
-
 
 def fuse(sources: Sequence[Image], context: Context) -> Image:
     infrared, visible = sources
