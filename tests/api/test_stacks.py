@@ -14,6 +14,7 @@ from fusekit.api.settings import InputOptions
 from fusekit.arrays import to_unit
 from fusekit.spec import Task
 from tests.align.scenes import discs, errors, focus_stack, motion, random_motion, seen_through
+from tests.pictures import texture
 
 SIZE = 320, 240
 SCENE = discs(0)
@@ -43,6 +44,13 @@ def dusty(frames):
         for frame in frames:
             cv2.circle(frame, centre, 2, (0, 0, 0), -1)
     return frames
+
+
+def test_small_steps_do_not_drift_along_a_deep_stack():
+    scene = texture(0, 800, 1100)
+    frames = [scene[:, n : n + 1040] for n in range(41)]
+    found = fusekit.register(frames, task="multi-focus").transforms["array 1"]
+    assert errors(found, motion(SIZE, shift=(-20, 0)), (1040, 800)).mean() < 0.3
 
 
 @pytest.mark.parametrize(
