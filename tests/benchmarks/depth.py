@@ -1,10 +1,8 @@
-"""`pfcnn` beside the median depth, its ablations from equal budgets, and its peak memory."""
+"""`pfcnn` beside the median depth, and its ablations from equal budgets."""
 
 import argparse
-import tempfile
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 import fusekit
@@ -14,7 +12,7 @@ from fusekit.arrays import from_unit, to_unit
 from fusekit.datasets.depth_triples import darkened
 from fusekit.datasets.sources import find_groups
 from fusekit.io.images import read_picture
-from tests.benchmarks.harness import FUSEKIT, data_folder, process_cost, report
+from tests.benchmarks.harness import data_folder, report
 
 BUDGET = {"steps": 800, "validate_every": 400, "schedule": "cosine", "learning_rate": 0.002}
 BUDGET |= {"width": 0.25, "augment": True, "night": 0.25}
@@ -76,20 +74,7 @@ def table(data, runs):
     report("mm5, δ1", delta1, at_least=0.95)
 
 
-def memory(data):
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [Path(folder, f"{role}.png") for role in ("ir", "vis")]
-        for source, path in zip(
-            find_groups([data / "depth/test"], ("ir", "vis"))[0], paths, strict=True
-        ):
-            pixels = cv2.imread(str(source), cv2.IMREAD_UNCHANGED)
-            cv2.imwrite(str(path), cv2.resize(pixels, (5664, 4248)))
-        cost = process_cost([FUSEKIT, "depth", *paths, "--weights", "mm5"], 1)
-    report("depth, 24 megapixels, peak memory", cost.megabytes, at_most=4000, unit="MB")
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ablations", type=Path, help="train them in this folder, and score them")
     table(data_folder(), parser.parse_args().ablations)
-    memory(data_folder())

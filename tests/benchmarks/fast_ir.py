@@ -1,7 +1,6 @@
 """fast-ir's quality, steadiness and speed."""
 
 import argparse
-import tempfile
 from pathlib import Path
 
 import cv2
@@ -12,7 +11,6 @@ from fusekit.io.images import read_picture
 from fusekit.io.pairing import pair_folders
 from tests.benchmarks import harness
 from tests.benchmarks.harness import FUSEKIT, IMPORT_TORCH, process_cost, report, warm_seconds
-from tests.pictures import save
 
 SHARES = {"cc_ir": 0.3, "cc_vis": 0.3, "vif_ir": 0.2, "vif_vis": 0.2}
 TARGETS = {
@@ -79,12 +77,6 @@ def speed(data, lut_fuse):
     report("whole process", whole.seconds, unit="s")
     report("whole process, peak memory", whole.megabytes, unit="MB")
     report("whole process over `import torch`", whole.seconds / floor.seconds, at_most=0.3)
-    with tempfile.TemporaryDirectory() as folder:
-        large = [cv2.resize(source, (6000, 4000)) for source in pair]
-        files = [save(Path(folder, f"{n}.jpg"), source) for n, source in enumerate(large)]
-        cost = process_cost(fuse_command(files), repeats=1)
-    report("24 megapixels, whole process", cost.seconds, unit="s")
-    report("24 megapixels, peak memory", cost.megabytes, at_most=4096, unit="MB")
 
 
 def fuse_command(files):

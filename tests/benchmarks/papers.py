@@ -1,4 +1,4 @@
-"""`itfuse` and `cnn` beside their authors' work: speed, start-up and quality."""
+"""The papers' methods beside their authors' work and each other: speed, start-up and quality."""
 
 import argparse
 import csv
@@ -39,6 +39,9 @@ def speed(data, itfuse_checkout):
     grey_pair = greys(pair)
     ours = warm_seconds(lambda: fuser([grey_pair[0], pair[1]]))
     report("itfuse, 640×480, warm", ours, unit="s")
+    sagan = fusekit.load("sagan", device="cpu")
+    seconds = warm_seconds(lambda: sagan([grey_pair[0], pair[1]]))
+    report("  sagan's time over it", seconds / ours, at_most=1)
     if itfuse_checkout:
         authors = peers.itfuse_authors(itfuse_checkout)
         theirs = warm_seconds(lambda: authors(*grey_pair))
@@ -62,6 +65,10 @@ def speed(data, itfuse_checkout):
     report("cnn, 520×520, warm", ours, unit="s")
     report("the full network in eager torch", theirs, unit="s")
     report("  speed-up", theirs / ours, at_least=5)
+    shearlets = fusekit.load("nsst-cnn", device="cpu")
+    report(
+        "nsst-cnn's time over cnn's", warm_seconds(lambda: shearlets(focus_pair)) / ours, at_most=2
+    )
 
 
 def mean_scores(fuser, folders, metrics):

@@ -98,10 +98,11 @@ def _job(words, names, call, inputs=_arrays):
     )
 
 
-def _method(name, names):
+def _method(name, names, align="auto"):
+    words = ["-m", name, "--align", align, "-o", "out.png"]
     return Job(
-        lambda folder: ["fusekit", "fuse", *_paths(folder, names), "-m", name, "-o", "out.png"],
-        lambda folder: partial(fusekit.load(name), _arrays(folder, names)),
+        lambda folder: ["fusekit", "fuse", *_paths(folder, names), *words],
+        lambda folder: partial(fusekit.load(name, align=align), _arrays(folder, names)),
     )
 
 
@@ -119,6 +120,7 @@ def _commands():
     short = {"steps": 5, "batch_size": 2}
     settings = [word for key, value in short.items() for word in ("--set", f"{key}={value}")]
     jobs = {
+        "fuse -m mertens --align none": _method("mertens", SOURCES[Task.EXPOSURE], "none"),
         "fuse, a stack of 3 by fast-focus": _method(
             "fast-focus", [f"stack/{index}.jpg" for index in range(3)]
         ),

@@ -17,6 +17,7 @@ from fusekit.methods.sagan.perceptual import PerceptualLoss, load_perceptual_los
 from fusekit.methods.sagan.pooling import cell_shares
 from fusekit.methods.sagan.recipe import GanRecipe
 from fusekit.runtime.module import load_module
+from fusekit.runtime.torch_network import TorchNetwork
 from fusekit.spec import resolve
 from fusekit.training.recipe import Setup
 from tests.pictures import save_pairs
@@ -39,6 +40,9 @@ def generator():
 
 def network(*inputs):
     return [output.numpy() for output in generator()(*map(torch.tensor, inputs))]
+
+
+network.architecture = {"width": 16}
 
 
 def scene(shape, seed=0):
@@ -98,6 +102,7 @@ def test_tiles_give_the_whole_pictures_result(monkeypatch, most_pixels):
             raise MemoryError
         return network(pair, *others)
 
+    short_of_memory.architecture = network.architecture
     np.testing.assert_allclose(windows.Pair(sources, short_of_memory, 8).fuse(), whole, atol=1e-5)
     assert len(calls) >= 8
 
@@ -188,9 +193,7 @@ def test_training_lowers_the_loss_and_the_result_loads(photos, tmp_path):
     assert trained.encoders[0].first[1].num_batches_tracked == 20
     sources = scene((21, 30))
 
-    def in_torch(*inputs):
-        return [output.numpy() for output in trained(*map(torch.tensor, inputs))]
-
+    in_torch = TorchNetwork(run / "model.safetensors", MODEL, "cpu")
     expected = windows.Pair(sources, in_torch, 8).fuse()
     np.testing.assert_allclose(
         fusekit.fuse(sources, "sagan", weights=run, device="cpu"), expected, atol=1e-4

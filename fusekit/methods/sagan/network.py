@@ -64,24 +64,24 @@ class Generator(FusionModule):
         """Fuse a window, given as two channels with a border of REACH pixels.
 
         `rows` and `columns` hold the window's share of each cell of the picture's grid, and
-        `elsewhere` what the rest of the picture adds to the cells, with both streams' features
-        along its first axis. So tiles attend to the whole picture.
-        Gives the result, the pooled features, the queries and the keys.
+        `elsewhere` what the rest of the picture adds to the cells, so that tiles attend to all
+        of it. Gives the result, the pooled features, the queries and the keys. These and
+        `elsewhere` have the infrared stream's channels, then the visible one's.
         """
-        elsewhere = elsewhere.reshape(2, -1, *elsewhere.shape[2:])
+        outside = elsewhere.split(self.architecture["width"], 1)
         streams = []
         for index, (encode, attend) in enumerate(zip(self.encoders, self.attentions, strict=True)):
             features = encode(pair[:, index : index + 1])
-            pooled = rows @ features @ columns.transpose(2, 3) + elsewhere[index : index + 1]
+            pooled = rows @ features @ columns.transpose(2, 3) + outside[index]
             streams.append((pooled, *attend(features, pooled)))
         pooled, attended, queries, keys = zip(*streams, strict=True)
         fused = self.decoder((attended[0] + attended[1]) / 2).float()
-        return (fused + 1) / 2, torch.cat(pooled), torch.cat(queries), torch.cat(keys)
+        return (fused + 1) / 2, torch.cat(pooled, 1), torch.cat(queries, 1), torch.cat(keys, 1)
 
     def example_inputs(self) -> tuple[Tensor, ...]:
         pair = torch.rand(1, 2, 24 + 2 * REACH, 32 + 2 * REACH)
         rows, columns = torch.rand(1, 1, 3, 24) / 12, torch.rand(1, 1, 4, 32) / 16
-        return pair, rows, columns, torch.zeros(2, 1, 1, 1)
+        return pair, rows, columns, torch.zeros(1, 2 * self.architecture["width"], 1, 1)
 
 
 class Discriminator(nn.Sequential):

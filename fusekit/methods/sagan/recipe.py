@@ -63,7 +63,7 @@ class GanRecipe(Recipe[Generator]):
         yield losses | {"loss": total, "adversarial": adversarial}
 
     def _generate(self, triples: Tensor) -> tuple[Tensor, Tensor]:
-        nothing = triples.new_zeros(2, 1, 1, 1)
+        nothing = triples.new_zeros(1, 2 * self.settings["width"], 1, 1)
         fused = self.network(triples[:, :2], self.shares, self.shares, nothing)[0]
         return fused, triples[:, 2:, REACH:-REACH, REACH:-REACH]
 
