@@ -31,6 +31,14 @@ def test_torch_and_the_graph_agree(spec, tmp_path):
         assert largest_difference(by_torch, by_graph) <= LEVELS
 
 
+def test_torch_and_the_graph_agree_on_depth(tmp_path):
+    sources = texture(0, 75, 101), texture(1, 75, 101, colour=True)
+    shutil.copy(weights.shipped_folder() / "mm5" / weights.TENSORS_FILE, tmp_path)
+    by_torch = fusekit.depth(sources, tmp_path, device=DEVICE)
+    by_graph = fusekit.depth(sources, "mm5", device="cpu")
+    np.testing.assert_allclose(by_torch, by_graph, rtol=LEVELS / 255)
+
+
 MODELS = {spec.model.name: spec.model for spec in registry.specs() if spec.model}
 
 
