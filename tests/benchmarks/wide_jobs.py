@@ -144,11 +144,12 @@ def _commands():
             lambda f: partial(fusekit.train, "itfuse", f, "run", **short),
         ),
     }
-    for kind in ("patches", "pairs", "stacks"):
+    # A random blur would differ between the sizes, and the time with it.
+    for kind, lens in ("patches", {}), ("pairs", {"blur": 5}), ("stacks", {"blur": 5}):
         jobs[f"blur-dataset {kind}, 2 photos"] = on_paths(
-            f"blur-dataset -o set --kind {kind}",
+            f"blur-dataset -o set --kind {kind}" + "".join(f" --{k} {v}" for k, v in lens.items()),
             ["vis"],
-            lambda s, kind=kind: fusekit.blur_dataset(s, "set", kind=kind),
+            lambda s, kind=kind, lens=lens: fusekit.blur_dataset(s, "set", kind=kind, **lens),
         )
     return jobs
 
