@@ -1,6 +1,6 @@
 """The one array convention: float32 from 0 to 1, shaped (H, W) for grey and (H, W, 3) for RGB."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import cv2
@@ -11,7 +11,8 @@ from numpy.typing import DTypeLike, NDArray
 Array = NDArray[Any]
 Image = NDArray[Any]
 
-_STRIP_PIXELS = 65_536
+# Small enough that the temporaries of a strip stay in the processor's cache.
+_STRIP_PIXELS = 32_768
 _OPENCV_DEPTHS = {np.dtype(np.uint8): cv2.CV_8U, np.dtype(np.uint16): cv2.CV_16U}
 
 # glibc keeps freed memory up to twice the largest block it has seen (mallopt(3)). Without this
@@ -19,10 +20,11 @@ _OPENCV_DEPTHS = {np.dtype(np.uint8): cv2.CV_8U, np.dtype(np.uint16): cv2.CV_16U
 np.empty(30 << 20, np.uint8)
 
 
-def strips(image: Array) -> Iterator[slice]:
-    """Runs of rows so short that their temporaries stay in the processor's cache."""
-    step = max(_STRIP_PIXELS // image.shape[1], 1)
-    return (slice(top, top + step) for top in range(0, len(image), step))
+def strips(shape: Sequence[int], overlap: int = 0) -> Iterator[slice]:
+    """Runs of rows, such that a window `overlap + 1` rows high has each position in just one."""
+    step = max(_STRIP_PIXELS // shape[1], 8 * overlap, 1)
+    for top in range(0, shape[0] - overlap, step):
+        yield slice(top, min(top + step + overlap, shape[0]))
 
 
 def to_unit(pixels: Array) -> Image:

@@ -68,7 +68,7 @@ def fuse(sources: Sequence[Image], context: Context, **exponents: float) -> Imag
 
 def _add_logarithms(total: Image, term: Image) -> None:
     """`np.logaddexp` in place, from functions that NumPy vectorises."""
-    for rows in strips(total):
+    for rows in strips(total.shape):
         gap = np.abs(total[rows] - term[rows])
         total[rows] = np.maximum(total[rows], term[rows]) + np.log(1 + np.exp(-gap))
 
@@ -76,7 +76,7 @@ def _add_logarithms(total: Image, term: Image) -> None:
 def _log_weight(frame: Image, contrast: float, saturation: float, exposure: float) -> Image:
     log_weight = cv2.Laplacian(luma(frame), cv2.CV_32F)
     spread = exposure / (2 * _EXPOSURE_SIGMA**2)
-    for rows in strips(frame):
+    for rows in strips(frame.shape):
         strip = contrast * np.log(np.abs(log_weight[rows]) + _FLOOR)
         if frame.ndim == 2:
             strip -= spread * np.square(frame[rows] - 0.5)

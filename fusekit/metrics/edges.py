@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from fusekit.arrays import Array
-from fusekit.metrics.scene import Plane, Scene, shared_map, strips
+from fusekit.arrays import Array, strips
+from fusekit.metrics.scene import Plane, Scene, shared_map
 
 # The survey's stand-in for a zero gradient, which would otherwise be divided by.
 _TINY = np.float32(1e-5)

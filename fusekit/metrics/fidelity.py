@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fusekit.arrays import Array
-from fusekit.metrics.scene import Plane, Scene, Undefined, strips
+from fusekit.arrays import Array, strips
+from fusekit.metrics.scene import Plane, Scene, Undefined
 from fusekit.metrics.windows import Moments, Window
 
 _WINDOWS = [Window(side, side / 5) for side in (17, 9, 5, 3)]

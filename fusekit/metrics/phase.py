@@ -7,8 +7,8 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from fusekit.arrays import Array
-from fusekit.metrics.scene import Plane, Scene, Undefined, shared_map, strips
+from fusekit.arrays import Array, strips
+from fusekit.metrics.scene import Plane, Scene, Undefined, shared_map
 from fusekit.metrics.windows import Window
 
 _WAVELENGTHS = [3 * 2.1**scale for scale in range(4)]

@@ -1,6 +1,6 @@
 """What a metric is given: grey planes that remember what has been computed from them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import wraps
 from typing import Any, TypeVar
@@ -12,9 +12,6 @@ from fusekit.arrays import Array
 from fusekit.metrics.protocols import Protocol
 
 T = TypeVar("T")
-
-# Small enough that the temporaries of a strip stay in the processor's cache.
-_STRIP_PIXELS = 32_768
 
 
 class Undefined(Exception):
@@ -79,13 +76,6 @@ def shared_map(compute: Callable[[Plane], T]) -> Callable[[Plane], T]:
     """As `shared`, for results of the picture's size: large jobs can't afford to keep those."""
     recall = shared(compute)
     return lambda plane: recall(plane) if plane.keeps_maps else compute(plane)
-
-
-def strips(shape: Sequence[int], overlap: int = 0) -> Iterator[slice]:
-    """Runs of rows, such that a window `overlap + 1` rows high has each position in just one."""
-    step = max(_STRIP_PIXELS // shape[1], 8 * overlap, 1)
-    for top in range(0, shape[0] - overlap, step):
-        yield slice(top, min(top + step + overlap, shape[0]))
 
 
 @shared_map

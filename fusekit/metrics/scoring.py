@@ -6,12 +6,12 @@ from statistics import fmean
 
 import numpy as np
 
-from fusekit.arrays import Array, from_unit
+from fusekit.arrays import Array, from_unit, strips
 from fusekit.metrics import edges
 from fusekit.metrics.catalogue import Metric, Needs
 from fusekit.metrics.protocols import Protocol
 from fusekit.metrics.results import Scores
-from fusekit.metrics.scene import Plane, Scene, Undefined, strips
+from fusekit.metrics.scene import Plane, Scene, Undefined
 
 # Up to this many pixels in all, pictures keep their gradients and feature maps for later metrics.
 _KEPT_PIXELS = 16_000_000

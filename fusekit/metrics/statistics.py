@@ -5,8 +5,8 @@ from statistics import fmean
 
 import cv2
 
-from fusekit.arrays import Array
-from fusekit.metrics.scene import Plane, Scene, Undefined, shared, strips
+from fusekit.arrays import Array, strips
+from fusekit.metrics.scene import Plane, Scene, Undefined, shared
 
 _NO_SPREAD = 1e-14
 

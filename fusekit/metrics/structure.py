@@ -7,9 +7,9 @@ from statistics import fmean
 import cv2
 import numpy as np
 
-from fusekit.arrays import Array
+from fusekit.arrays import Array, strips
 from fusekit.metrics.edges import length
-from fusekit.metrics.scene import Plane, Scene, shared, strips
+from fusekit.metrics.scene import Plane, Scene, shared
 from fusekit.metrics.windows import NO_VARIANCE, Moments, Window
 
 _WANG = Window(11, 1.5)

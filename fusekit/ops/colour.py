@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from fusekit.arrays import Image, strips
+from fusekit.arrays import Array, Image, strips
 
 # MATLAB's rgb2gray, which the published metrics use.
 LUMA_WEIGHTS = np.array([[0.298936, 0.587043, 0.114021]], dtype=np.float32)
@@ -18,6 +18,12 @@ def luma(image: Image) -> Image:
     return image if image.ndim == 2 else cv2.transform(image, LUMA_WEIGHTS)
 
 
+def in_palette(levels: Array, palette: str) -> Array:
+    """8-bit levels as 8-bit RGB, by the name of one of OpenCV's colour maps."""
+    colours = cv2.applyColorMap(levels, getattr(cv2, f"COLORMAP_{palette.upper()}"))
+    return cv2.cvtColor(colours, cv2.COLOR_BGR2RGB)
+
+
 def with_luma(colour: Image, new_luma: Image) -> Image:
     """Give `colour` a new luma, keeping its hue and as much of its chroma as fits in RGB.
 
@@ -26,7 +32,7 @@ def with_luma(colour: Image, new_luma: Image) -> Image:
     if colour.ndim == 2:
         return np.clip(new_luma, 0, 1)
     result = np.empty(colour.shape, np.float32)
-    for rows in strips(colour):
+    for rows in strips(colour.shape):
         cv2.merge(_relit_channels(colour[rows], np.clip(new_luma[rows], 0, 1)), result[rows])
     return result
 

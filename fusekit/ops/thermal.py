@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from fusekit.arrays import Array, Image, to_unit
-from fusekit.ops.colour import luma
+from fusekit.ops.colour import in_palette, luma
 
 # The distances between levels at which programs store an 8-bit picture in a deeper file.
 _LEVEL_STEPS = (1, 257, 256, 16, 4095 / 255)
@@ -152,7 +152,7 @@ def without_gaps(values: Array) -> Array:
 def tinted(fused: Image, heat: Image, palette: str) -> Image:
     """Lay the palette over what is warm, in step with the heat. What is cool keeps its colour."""
     levels = np.arange(256, dtype=np.uint8)[None]
-    colours = cv2.applyColorMap(levels, getattr(cv2, f"COLORMAP_{palette.upper()}"))[..., ::-1]
+    colours = in_palette(levels, palette)
     indices = cv2.cvtColor(cv2.convertScaleAbs(heat, alpha=255), cv2.COLOR_GRAY2RGB)
     shade = cv2.cvtColor(0.5 + 0.5 * luma(fused), cv2.COLOR_GRAY2RGB)
     tint = cv2.LUT(indices, to_unit(colours)) * shade

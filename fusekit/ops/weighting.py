@@ -12,5 +12,5 @@ def spread(weight: Image, like: Image) -> Image:
 
 def add_weighted(total: Image, image: Image, weight: Image) -> None:
     """Add `weight` × `image` to `total`, in place."""
-    for rows in strips(image):
+    for rows in strips(image.shape):
         cv2.accumulateProduct(image[rows], spread(weight[rows], image), total[rows])

@@ -73,7 +73,7 @@ class Recipe(nn.Module, ABC, Generic[NetworkT]):
 
     def freeze_norms_when_due(self) -> None:
         """Apply `spec.FREEZE_NORMS`: a small batch's statistics shift the brightness."""
-        if steps := self.settings["freeze_norms"]:
+        if steps := self.settings.get("freeze_norms"):
             for layer in self.network.modules():
                 if isinstance(layer, nn.BatchNorm2d) and layer.num_batches_tracked is not None:
                     layer.train(bool(layer.num_batches_tracked < steps))

@@ -76,6 +76,7 @@ class Trainer:
     def _step(self, step: int) -> Losses:
         rng = np.random.default_rng([self.state.identity["seed"], self._team.rank, step + 1])
         torch.manual_seed(rng.integers(2**62))
+        self._recipe.freeze_norms_when_due()
         turns = self._recipe.turns(*self._upload(self._recipe.training_batch(rng)))
         logged: Losses = {}
         for optimiser in self._optimisers:

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import fusekit
+from fusekit import arrays
 from fusekit.errors import UsageError
-from fusekit.metrics import scene, scoring
+from fusekit.metrics import scoring
 from fusekit.metrics.catalogue import GROUPS, METRICS, Needs, select
 from fusekit.metrics.protocols import PROTOCOLS
 from tests.pictures import save, texture
@@ -184,7 +185,7 @@ def test_a_dark_16_bit_result_is_not_brightened():
 def test_the_way_of_large_pictures_changes_no_value(monkeypatch):
     a, b = blocks(0, 300, 48), blocks(1, 300, 48)
     expected = fusekit.evaluate([a, b], blend(a, b), "all")
-    monkeypatch.setattr(scene, "_STRIP_PIXELS", 200)
+    monkeypatch.setattr(arrays, "_STRIP_PIXELS", 200)
     monkeypatch.setattr(scoring, "_KEPT_PIXELS", 0)
     assert fusekit.evaluate([a, b], blend(a, b), "all") == pytest.approx(expected, rel=1e-5)
 

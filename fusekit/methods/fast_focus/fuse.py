@@ -7,6 +7,7 @@ import numpy as np
 from fusekit.arrays import Image, from_unit
 from fusekit.methods.fast_focus.scoring import Ranking, rank
 from fusekit.methods.fast_focus.tone import Drift
+from fusekit.ops.colour import in_palette
 from fusekit.ops.decision import Evidence, decision_maps, weighted_average
 from fusekit.runtime.context import Context
 
@@ -67,6 +68,5 @@ def _saving_depth(
         yield weight
     depth = cv2.resize(depth / total, ranking.size)
     context.keep("depth", from_unit(depth, np.uint16))
-    coloured = cv2.applyColorMap(from_unit(depth, np.uint8), cv2.COLORMAP_TURBO)
-    context.keep("depth-colour", cv2.cvtColor(coloured, cv2.COLOR_BGR2RGB))
+    context.keep("depth-colour", in_palette(from_unit(depth, np.uint8), "turbo"))
     context.keep("confidence", cv2.resize(1 - _smoothness(ranking.lead), ranking.size))

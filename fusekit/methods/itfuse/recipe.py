@@ -41,10 +41,6 @@ class ITFuseRecipe(Recipe[ITFuse]):
             batch = chosen[start : start + _VALIDATION_BATCH]
             yield (np.stack([self._validation[index][:, :side, :side] for index in batch]),)
 
-    def turns(self, *batch: Tensor) -> Iterator[Losses]:
-        self.freeze_norms_when_due()
-        yield self.loss(*batch)
-
     def loss(self, *batch: Tensor) -> Losses:
         (pairs,) = batch
         is_cropped = self.training and self.settings["crop"] < self._size

@@ -7,6 +7,7 @@ import numpy as np
 
 from fusekit.arrays import Array, Image, from_unit
 from fusekit.datasets.depth_triples import INFRARED, VISIBLE, network_inputs
+from fusekit.ops.colour import in_palette
 from fusekit.runtime.context import Context
 
 _LEGEND_WIDTH, _LEGEND_TICKS, _MAP_HEIGHT = 130, 5, 480
@@ -60,5 +61,4 @@ def _coloured(metres: Image, near: float, far: float) -> Array:
 
 
 def _painted(shares: Image) -> Array:
-    colours = cv2.applyColorMap(from_unit(shares, np.uint8), cv2.COLORMAP_TURBO)
-    return cv2.cvtColor(colours, cv2.COLOR_BGR2RGB)
+    return in_palette(from_unit(shares, np.uint8), "turbo")

@@ -6,6 +6,7 @@ import numpy as np
 from fusekit.arrays import Array, Image, from_unit, to_unit
 from fusekit.errors import UsageError
 from fusekit.methods.sagan.windows import Pair
+from fusekit.ops.colour import in_palette
 from fusekit.runtime.context import Context
 
 
@@ -37,7 +38,7 @@ def _parse_points(points: str, height: int, width: int) -> list[tuple[int, int]]
 def _drawn(source: Image, weights: Array, x: int, y: int) -> Image:
     """The source, tinted from black (no attention) to yellow (the most), with the point marked."""
     heat = cv2.resize(from_unit(weights / weights.max(), np.uint8), source.shape[::-1])
-    tint = cv2.cvtColor(cv2.applyColorMap(heat, cv2.COLORMAP_INFERNO), cv2.COLOR_BGR2RGB)
+    tint = in_palette(heat, "inferno")
     grey = cv2.cvtColor(from_unit(source, np.uint8), cv2.COLOR_GRAY2RGB)
     picture = cv2.addWeighted(grey, 0.5, tint, 0.5, 0)
     size = max(*source.shape, 400) // 40

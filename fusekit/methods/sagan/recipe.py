@@ -54,7 +54,6 @@ class GanRecipe(Recipe[Generator]):
         return [torch.optim.Adam(player.parameters(), fused=True) for player in players]
 
     def turns(self, *batch: Tensor) -> Iterator[Losses]:
-        self.freeze_norms_when_due()
         fused, sharp = self._generate(*batch)
         judging = self._disbelief(sharp, real=True) + self._disbelief(fused.detach(), real=False)
         yield {"loss": judging, "discriminator": judging}
