@@ -13,9 +13,9 @@ import numpy as np
 from fusekit.align.geometry import Size, corners
 from fusekit.arrays import Array
 from fusekit.errors import FusekitError
-from fusekit.io.atomic import atomic_path
 
 FORMAT = 1
+TRANSFORMS_FILE = "transforms.json"
 
 
 @dataclass(frozen=True)
@@ -36,10 +36,9 @@ class Transforms:
             "left_out": list(self.left_out),
         }
 
-    def write(self, path: Path) -> None:
-        with atomic_path(path) as temporary:
-            text = json.dumps(self.as_json(), indent=2, ensure_ascii=False)
-            temporary.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
+    def as_bytes(self) -> bytes:
+        text = json.dumps(self.as_json(), indent=2, ensure_ascii=False)
+        return f"{text}\n".encode(errors="backslashreplace")
 
     def for_stack(self, paths: Sequence[str], size: Size) -> tuple[int, dict[int, Array]]:
         """The reference's index and each frame's matrix, matched by name."""
@@ -107,9 +106,14 @@ def short_names(paths: Sequence[str]) -> list[str]:
     return names
 
 
-def read_transforms(path: Path) -> Transforms:
-    """Read a file, or the one in a folder that `fusekit align` wrote."""
-    path = path / "transforms.json" if path.is_dir() else path
+def read_transforms(given: str | Path | dict[str, Any]) -> Transforms:
+    """Read a file, the one in a folder that `fusekit align` wrote, or a record's copy of one."""
+    if isinstance(given, dict):
+        try:
+            return _parse(given, "the recorded transforms")
+        except ValueError as error:
+            raise FusekitError(f"the recorded transforms are damaged: {error}") from error
+    path = Path(given, TRANSFORMS_FILE) if Path(given).is_dir() else Path(given)
     try:
         return _parse(json.loads(path.read_bytes(), object_pairs_hook=_unique), str(path))
     except OSError as error:

@@ -11,14 +11,17 @@ from typing import Any
 
 import cv2
 
+from fusekit import registry
 from fusekit.api.batch_item import EngineMaker, Outcome, Outcomes, Work
 from fusekit.api.fuser import Fuser
+from fusekit.api.naming import with_earlier_names
 from fusekit.api.planning import Item, plan
-from fusekit.api.settings import Settings, pop_fields
+from fusekit.api.settings import Paths, Settings, as_paths, pop_fields
 from fusekit.errors import FusekitError
 from fusekit.io.progress import progress
-
-Paths = Sequence[str | Path] | str | Path
+from fusekit.io.records import DEPTH, FUSION
+from fusekit.io.writing.results import clear_leftovers
+from fusekit.spec import Task
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +35,7 @@ class BatchOptions:
     maps: str | Path | None = None
     resume: bool = False
     dry_run: bool = False
+    force: bool = False
     shard: tuple[int, int] | None = None
     cluster: str | None = None
 
@@ -73,17 +77,21 @@ def run_batch(
     A single item's error is raised. In a batch it is logged, and the other items go on.
     """
     todo = plan(
-        [sources] if isinstance(sources, str | Path) else sources,
+        as_paths(sources),
         output or f"fused/{settings.method}/",
         each=options.each,
         file_format=options.file_format,
         maps=options.maps,
     )
+    kind = DEPTH if registry.get(settings.method).tasks == (Task.DEPTH,) else FUSION
+    todo = replace(todo, items=with_earlier_names(todo.items, kind))
     todo = todo.shard(*options.shard) if options.shard else todo
     for problem in todo.problems:
         log.error("%s", problem)
 
-    work, items = Work(options.resume, options.dry_run), todo.items
+    work, items = Work(kind, options.resume, options.dry_run, options.force), todo.items
+    if not options.dry_run:
+        clear_leftovers(item.output for item in items)
     if options.cluster and not options.dry_run:
         from fusekit.api.batch_cluster import run_on_cluster
 

@@ -7,13 +7,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
+from fusekit.api.naming import files_of, job_for
 from fusekit.api.planning import Item, require
 from fusekit.api.settings import Settings
-from fusekit.errors import FusekitError
-from fusekit.io import results
-from fusekit.io.folders import list_stack
-from fusekit.io.images import Picture, encode_picture, write_picture
-from fusekit.io.records import Record, file_digest
+from fusekit.errors import OUT_OF_MEMORY, FusekitError, is_out_of_memory
+from fusekit.io.folders import fusion_passes
+from fusekit.io.images import Picture, encode_picture
+from fusekit.io.jobs import Job
+from fusekit.io.records import Record
+from fusekit.io.writing import results
 
 
 class Engine(Protocol):
@@ -44,33 +46,49 @@ Outcomes = Generator[tuple[int, Outcome], None, None]
 class Work:
     """What to do with each item."""
 
+    kind: str
     resume: bool = False
     dry_run: bool = False
+    force: bool = False
 
     def do(self, engine: Engine, item: Item) -> Outcome:
         require(item.sources)
-        stack = item.sources[0] if item.sources[0].is_dir() else None
-        files = list_stack(stack) if stack else list(item.sources)
-        if not item.in_folder:
-            _refuse_overwriting(item.output, files)
-            if self.dry_run:
-                return Outcome(item.sources, "planned", item.output)
-            write_picture(item.output, _marked(engine.run(files, item.maps)))
-            return Outcome(item.sources, "done", item.output)
+        return self._into_folder(engine, item) if item.in_folder else self._into_file(engine, item)
 
+    def _into_file(self, engine: Engine, item: Item) -> Outcome:
+        files = files_of(item)
+        job = Job(self.kind, tuple(files))
+        results.check_named(item.output, job, self.force)
+        if not self.force and _is_one_more_frame(item.output, files):
+            raise FusekitError(
+                f"{item.output}: is a result like the sources beside it, so the output's name "
+                "seems forgotten; give -o another name, or add --force to replace it"
+            )
+        if self.dry_run:
+            return Outcome(item.sources, "planned", item.output)
+        content = encode_picture(item.output, _marked(engine.run(files, item.maps)))
+        results.store_named(item.output, job, content, self.force)
+        return Outcome(item.sources, "done", item.output)
+
+    def _into_folder(self, engine: Engine, item: Item) -> Outcome:
         # As it will read back from a record, so that the two compare.
         settings = json.loads(json.dumps(engine.describe()))
         # Taken before the sources are read: one that changes meanwhile is redone on resuming.
-        digests = [file_digest(file) for file in files]
-        wanted = Record(item.output, files, settings["method"], settings, stack, digests)
-        if self.resume or self.dry_run:
-            path, current = results.locate(wanted)
-            if self.resume and current and (item.maps is None or item.maps.is_dir()):
-                return Outcome(item.sources, "kept", path)
-            if self.dry_run:
-                return Outcome(item.sources, "planned", path)
-        content = encode_picture(item.output, _marked(engine.run(files, item.maps)))
-        return Outcome(item.sources, "done", results.store(wanted, content))
+        job, files = job_for(item, self.kind)
+        wanted = Record(item.output, job, settings["method"], settings)
+        if self.resume and (old := results.find_current(wanted, item.names())):
+            maps = item.maps_for(old.fused)
+            if maps is None or maps.is_dir():
+                if not self.dry_run:
+                    results.follow_sources(old, job)
+                return Outcome(item.sources, "kept", old.fused)
+        path = item.output
+        if self.dry_run or item.maps:
+            path = next(name for name in item.names() if results.may_take(name, job))
+        if self.dry_run:
+            return Outcome(item.sources, "planned", path)
+        content = encode_picture(path, _marked(engine.run(files, item.maps_for(path))))
+        return Outcome(item.sources, "done", results.store(wanted, item.names(), content))
 
     def attempt(self, engine: Engine, item: Item) -> Outcome:
         """As `do`, but whatever goes wrong costs this item alone."""
@@ -82,6 +100,7 @@ class Work:
 
 def failure(item: Item, error: BaseException) -> Outcome:
     message = str(error) if isinstance(error, FusekitError) else " ".join(repr(error).split())
+    message = OUT_OF_MEMORY if is_out_of_memory(error) else message
     if not any(str(source) in message for source in item.sources):
         message = f"{', '.join(map(str, item.sources))}: {message}"
     disk_full = getattr(error.__cause__, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
@@ -92,6 +111,9 @@ def _marked(result: Picture) -> Picture:
     return replace(result, metadata=result.metadata.of_result())
 
 
-def _refuse_overwriting(output: Path, sources: Sequence[Path]) -> None:
-    if output.exists() and any(map(output.samefile, sources)):
-        raise FusekitError(f"{output}: is one of the sources, and is not written over; change -o")
+def _is_one_more_frame(output: Path, sources: Sequence[Path]) -> bool:
+    """As the first of slabs/*.png is, when it follows -o."""
+    if not (output.is_file() and output.stat().st_size):
+        return False
+    beside = all(source.parent.samefile(output.parent) for source in sources)
+    return beside and all(fusion_passes(source) >= fusion_passes(output) for source in sources)

@@ -10,7 +10,7 @@ import cv2
 from fusekit.api.batch_item import Outcome, Outcomes
 from fusekit.api.planning import Item
 from fusekit.errors import FusekitError
-from fusekit.io.folders import list_pictures
+from fusekit.io.folders import peek_at_pictures
 from fusekit.io.images import read_header
 
 # Items run side by side only while one frame of each adds up to this, which bounds the memory.
@@ -54,7 +54,7 @@ def _largest_frame(items: Sequence[Item]) -> int:
     sizes = {}
     for source in (source for item in items for source in item.sources):
         with suppress(FusekitError, OSError, IndexError):
-            file = list_pictures(source)[0] if source.is_dir() else source
+            file = peek_at_pictures(source)[0] if source.is_dir() else source
             sizes[file] = file.stat().st_size
     pixels = 1
     for file in sorted(sizes, key=sizes.__getitem__)[-8:]:

@@ -9,18 +9,19 @@ from typing import Any
 
 from fusekit.api import scored_views as views
 from fusekit.api.batch_threads import share_cores
-from fusekit.api.comparison_plan import Sample, check_output, find_scenes, shared_tasks, staged
+from fusekit.api.comparison_plan import REPORT, Sample, check_output, find_scenes, shared_tasks
 from fusekit.api.evaluation import attempt_all
 from fusekit.api.frames import Source, readers
 from fusekit.api.fuser import Fuser
 from fusekit.api.planning import Item
 from fusekit.api.scorer import Names, Scorer, explain
 from fusekit.api.scoring_plan import Case
-from fusekit.api.settings import InputOptions, Settings
+from fusekit.api.settings import InputOptions, Settings, as_paths
 from fusekit.arrays import Array
 from fusekit.errors import UsageError
 from fusekit.io.folders import expand_wildcards
-from fusekit.io.images import as_picture, write_picture
+from fusekit.io.images import as_picture, encode_picture
+from fusekit.io.writing.folder import Folder, replacing
 from fusekit.metrics.results import Result
 from fusekit.report.gallery import Gallery
 from fusekit.report.page import PAGE_FILE, write_report
@@ -55,7 +56,7 @@ def compare(
 
     A scene that fails for one method is left out for all, so that the means stay comparable.
     """
-    sources = [sources] if isinstance(sources, str | Path) else sources
+    sources = as_paths(sources)
     results, params, weights = results or {}, params or {}, weights or {}
     names = _method_names(methods, results, [*params, *weights])
     options = InputOptions(**inputs)
@@ -79,8 +80,8 @@ def compare(
         )
         for name in names
     }
-    with staged(Path(output)) as stage:
-        run = _Run(fusers, list(results), scorer, options, tasks, stage, Path(output))
+    with replacing(Path(output), REPORT) as files:
+        run = _Run(fusers, list(results), scorer, options, tasks, files)
         comparison = run.complete(samples, problems, jobs)
     log.info("The report is %s", Path(output, PAGE_FILE))
     return comparison
@@ -108,8 +109,7 @@ class _Run:
     scorer: Scorer
     options: InputOptions
     tasks: list[Task]
-    stage: Path
-    output: Path
+    files: Folder
 
     def complete(self, samples: list[Sample], problems: list[str], jobs: int | None) -> Comparison:
         # Fusing goes one scene at a time, since methods that share the cores cannot be timed.
@@ -131,7 +131,7 @@ class _Run:
         scenes, metrics = [gallery.name for gallery in galleries], self.scorer.metrics
         standings = rank(entries, metrics)
         comparison = Comparison(self.scorer.protocol, metrics, scenes, standings, problems)
-        write_report(comparison, galleries, self.stage)
+        write_report(comparison, galleries, self.files)
         return comparison
 
     def _fuse(self, sample: Sample, cold: set[str]) -> dict[str, float]:
@@ -147,13 +147,15 @@ class _Run:
                 if seconds[name] > _REPEATED_SECONDS:
                     break
             cold.discard(name)
-            marked = replace(fused, metadata=fused.metadata.of_result())
-            write_picture(self.stage / "results" / name / sample.name, marked)
+            # A report is for sharing, and a camera's tags tell where and by whom.
+            marked = replace(fused, metadata=replace(fused.metadata.of_result(), exif=None))
+            path = Path("results", name, sample.name)
+            self.files.stage(path.as_posix(), encode_picture(path, marked))
         return seconds
 
     def _score(self, numbered: tuple[int, Sample]) -> tuple[Sample, list[Result], Gallery]:
         number, sample = numbered
-        gallery = Gallery(self.stage, number, sample.name.with_suffix("").as_posix())
+        gallery = Gallery(self.files, number, sample.name.with_suffix("").as_posix())
         frames = readers(sample.sources)
         view = views.as_prepared(frames, self.options, self.tasks)
         targets = self.scorer.targets(replace(view, frames=_shown(view, gallery)), frames[0]())
@@ -165,9 +167,10 @@ class _Run:
         row = []
         for name in self.fusers:
             path = Path("results", name, sample.name)
-            fused = replace(as_picture(self.stage / path), name=str(self.output / path))
+            final = self.files.path / path
+            fused = replace(as_picture(self.files.staged(path.as_posix())), name=str(final))
             scores = self.scorer.against(targets, fused, truth)
-            row.append(Result(self.output / path, list(sample.sources), scores, name, reference))
+            row.append(Result(final, list(sample.sources), scores, name, reference))
             gallery.add_result(name, view.part_of(fused.pixels))
         for name, path in zip(self.outsiders, sample.others, strict=False):
             result = self.scorer.result_of(Case(path, sample.sources, reference))

@@ -1,9 +1,6 @@
 """What a comparison is made of: its methods, its scenes, and the folder that it may write."""
 
-import shutil
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,10 +8,13 @@ from fusekit import registry
 from fusekit.api.planning import plan, require
 from fusekit.api.scoring_plan import pair_up
 from fusekit.errors import FusekitError, UsageError
-from fusekit.io.atomic import writing
 from fusekit.io.folders import expand_wildcards, list_pictures
-from fusekit.report.page import DATA_FILE, PAGE_FILE
+from fusekit.io.jobs import Job
+from fusekit.io.ledger import ledger_path
 from fusekit.spec import FUSION_TASKS, Task
+
+# A report may replace any earlier one, whatever its sources.
+REPORT = Job("report")
 
 
 @dataclass(frozen=True)
@@ -84,29 +84,9 @@ def check_output(output: Path, inputs: Sequence[Path]) -> None:
     for path in inputs:
         if home.is_relative_to(path.resolve()) or path.resolve().is_relative_to(home):
             raise UsageError(f"{output}: overlaps the input {path}; give -o a folder apart from it")
-    if not output.exists() or (output / DATA_FILE).exists():
+    if not output.exists() or ledger_path(output, REPORT.kind).exists():
         return
     if not output.is_dir() or any(not path.name.startswith(".") for path in output.iterdir()):
-        raise FusekitError(f"{output}: is neither empty nor an earlier report; choose another")
-
-
-@contextmanager
-def staged(output: Path) -> Iterator[Path]:
-    """A hidden folder to build in, whose files move to `output` if all goes well."""
-    is_new = not output.exists()
-    with writing(output):
-        output.mkdir(parents=True, exist_ok=True)
-        stage = Path(tempfile.mkdtemp(prefix=".partial-", dir=output))
-    try:
-        yield stage
-        files = [path.relative_to(stage) for path in stage.rglob("*") if path.is_file()]
-        for file in sorted(
-            files, key=lambda file: (file.name != DATA_FILE, file.name == PAGE_FILE)
-        ):
-            with writing(output / file):
-                (output / file).parent.mkdir(parents=True, exist_ok=True)
-                (stage / file).replace(output / file)
-    finally:
-        shutil.rmtree(stage, ignore_errors=True)
-        if is_new and not any(output.iterdir()):
-            output.rmdir()
+        raise FusekitError(
+            f"{output}: is neither empty nor an earlier report with its ledger; choose another"
+        )

@@ -1,9 +1,10 @@
 """Prepares training sets."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from fusekit.api.settings import Paths, as_paths
 from fusekit.datasets.blur_patches import write_blur_patches
 from fusekit.datasets.crops import write_crops
 from fusekit.datasets.focus_sets import Shoot, write_pairs, write_pictures, write_stacks
@@ -20,7 +21,7 @@ BLUR_KINDS: dict[str, tuple[Callable[..., TrainingSet], tuple[str, ...]]] = {
 
 
 def crop_patches(
-    folders: Sequence[str | Path],
+    folders: Paths,
     output: str | Path,
     *,
     size: int = 120,
@@ -31,11 +32,11 @@ def crop_patches(
 ) -> TrainingSet:
     """Make a set of patches from infrared and visible folders, or from folders that hold both."""
     destination = Destination(Path(output), seed, validation, resume)
-    return write_crops([Path(folder) for folder in folders], destination, size, stride)
+    return write_crops(as_paths(folders), destination, size, stride)
 
 
 def blur_dataset(
-    folders: Sequence[str | Path],
+    folders: Paths,
     output: str | Path,
     *,
     kind: str = "patches",
@@ -53,7 +54,7 @@ def blur_dataset(
     write, known = BLUR_KINDS[kind]
     if unknown := [name for name in options if name not in known]:
         raise UsageError(f"--kind {kind} takes no --{unknown[0]}, only --{', --'.join(known)}")
-    photos = [Path(folder) for folder in folders]
+    photos = as_paths(folders)
     destination = Destination(Path(output), seed, validation, resume)
     if options.pop("pictures", False):
         write_pictures(Shoot(kind, **options), photos, destination)

@@ -10,9 +10,10 @@ import numpy as np
 
 from fusekit.align.geometry import size_of
 from fusekit.api.batch_item import EngineMaker
-from fusekit.api.frames import Source, readers
+from fusekit.api.frames import Source, as_sources, readers
 from fusekit.api.fuser import Fuser, load
 from fusekit.api.infrared import Rig, infrared_first, measured
+from fusekit.api.maps import saving_maps
 from fusekit.api.planning import plan
 from fusekit.api.scene import Scene
 from fusekit.api.settings import Settings
@@ -42,7 +43,7 @@ def depth(
     `options` are `device`, `jobs`, `order`, `align`, `transform` and `black_hot`.
     """
     fuser = load(MODEL.name, weights=weights, **options)
-    return _estimate(fuser, sources, Path(maps) if maps else None).pixels
+    return _estimate(fuser, as_sources(sources), Path(maps) if maps else None).pixels
 
 
 class DepthEngine:
@@ -104,4 +105,5 @@ def _estimate(fuser: Fuser, sources: Sequence[Source], maps: Path | None) -> Pic
         return Picture(metres, "depth")
 
     scene = Scene([heat, to_unit(to_full_range(visible).pixels)], size_of(heat), Task.DEPTH, finish)
-    return scene.finish(fuser.apply(scene, maps))
+    with saving_maps(maps, sources) as save_map:
+        return scene.finish(fuser.apply(scene, save_map))

@@ -11,7 +11,7 @@ from fusekit.api.frames import Source, map_ahead
 from fusekit.api.planning import Item
 from fusekit.api.scorer import Names, Scorer, explain
 from fusekit.api.scoring_plan import Case, plan_scoring, with_record
-from fusekit.api.settings import InputOptions
+from fusekit.api.settings import InputOptions, as_paths
 from fusekit.errors import FusekitError
 from fusekit.io.images import Picture
 from fusekit.io.progress import progress
@@ -70,7 +70,7 @@ def evaluate_batch(
     """
     scorer = Scorer.of(metrics, protocol, reference is not None, InputOptions(**inputs))
     plan = plan_scoring(
-        [paths] if isinstance(paths, str | Path) else paths,
+        as_paths(paths),
         None if reference is None else Path(reference),
         scorer.needs_sources,
     )

@@ -1,5 +1,6 @@
 """The sources of one job, read when they are needed."""
 
+import hashlib
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -7,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar, overload
+from typing import Any, TypeVar, overload
 
 import cv2
 import numpy as np
@@ -16,6 +17,7 @@ from fusekit.arrays import Array, Image, to_unit
 from fusekit.errors import FusekitError
 from fusekit.io.folders import list_stack
 from fusekit.io.images import Picture, as_picture, count_pages, read_picture
+from fusekit.io.jobs import Job, file_digest
 
 Source = str | Path | Array | Picture
 T = TypeVar("T")
@@ -47,6 +49,28 @@ def readers(sources: Sequence[Source]) -> list[Reader]:
         sources = list_stack(path)
     names = [_name(source, number) for number, source in enumerate(sources, start=1)]
     return [Reader(n, partial(as_picture, s, n)) for n, s in zip(names, sources, strict=True)]
+
+
+def as_sources(given: Sequence[Source] | Source) -> Sequence[Source]:
+    """A lone string is one source, not a list of letters."""
+    sources: Any = [given] if isinstance(given, str | os.PathLike | Picture) else given
+    return list(sources)
+
+
+def job_of(kind: str, sources: Sequence[Source]) -> Job:
+    """The job that reads these sources. More than two files in one folder are its stack."""
+    files = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
+    if len(files) < len(sources):
+        return Job(kind, digests=tuple(_digest(s, _name(s, n)) for n, s in enumerate(sources, 1)))
+    if len(files) == 1 and files[0].is_dir():
+        files = list_stack(files[0])
+    return Job.of(kind, files, len(files) > 2 and len({file.parent for file in files}) == 1)
+
+
+def _digest(source: Source, name: str) -> str:
+    if isinstance(source, str | os.PathLike):
+        return file_digest(Path(source))
+    return hashlib.sha256(np.ascontiguousarray(as_picture(source, name).pixels).data).hexdigest()
 
 
 def _name(source: Source, number: int) -> str:

@@ -1,9 +1,7 @@
 """The pipeline: read, align, run the method, restore colour and depth."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -13,13 +11,16 @@ import numpy as np
 
 from fusekit import registry
 from fusekit.align.saved import read_transforms
-from fusekit.api.frames import Source, readers
+from fusekit.api.frames import Source, as_sources, readers
+from fusekit.api.maps import saving_maps
 from fusekit.api.prepare import prepare
 from fusekit.api.scene import Scene
 from fusekit.api.settings import Settings
-from fusekit.arrays import Array, Image, from_unit
-from fusekit.errors import FusekitError, UsageError
-from fusekit.io.images import Picture, write_picture
+from fusekit.arrays import Array, Image
+from fusekit.errors import FusekitError, UsageError, is_out_of_memory
+from fusekit.io.images import Picture
+from fusekit.io.places import shareable, without_user
+from fusekit.ops.decision import SaveMap
 from fusekit.runtime import weights
 from fusekit.runtime.context import Context
 from fusekit.runtime.device import Placement, check_device
@@ -47,9 +48,7 @@ class Fuser:
 
     def __call__(self, sources: Sequence[Source] | Source, maps: str | Path | None = None) -> Array:
         """Fuse paths or arrays. The result has the deepest of the sources' types."""
-        alone = isinstance(sources, str | os.PathLike | Picture)
-        listed: Any = [sources] if alone else sources
-        return self.run(listed, Path(maps) if maps else None).pixels
+        return self.run(as_sources(sources), Path(maps) if maps else None).pixels
 
     def run(self, sources: Sequence[Source], maps: Path | None = None) -> Picture:
         require_fusion(self.spec)
@@ -60,11 +59,15 @@ class Fuser:
             )
             given = f"{sources[0]}: " if len(sources) == 1 and isinstance(sources[0], Path) else ""
             raise UsageError(f"{given}{self.spec.name} fuses {wanted} pictures, not {len(frames)}")
-        scene = prepare(frames, self.task, self.settings.inputs, self.spec.tasks)
-        return scene.finish(self.apply(scene, maps))
+        with saving_maps(maps, sources) as save_map:
+            scene = prepare(frames, self.task, self.settings.inputs, self.spec.tasks)
+            return scene.finish(self.apply(scene, save_map))
 
     def apply(
-        self, scene: Scene, maps: Path | None = None, steady: Callable[[Array], Array] = np.asarray
+        self,
+        scene: Scene,
+        save_map: SaveMap | None = None,
+        steady: Callable[[Array], Array] = np.asarray,
     ) -> Image:
         """Run the method alone."""
         width, height = scene.size
@@ -73,23 +76,28 @@ class Fuser:
         self._pixels_seen += pixels
         job_pixels = max(pixels * self._expected_items, self._pixels_seen)
         network = self._placement.network_for(job_pixels) if self._placement else None
-        context = Context(scene.task, network, partial(_save_map, maps) if maps else None, steady)
+        context = Context(scene.task, network, save_map, steady)
         fused: Image = self._method(scene.frames, context, **self.params)
+        if np.isnan(fused.min()):
+            raise FusekitError(f"the method '{self.spec.name}' gave NaN in place of a picture")
         return fused
 
     def describe(self) -> dict[str, Any]:
         """What decides the result, apart from the sources, ready for JSON."""
         inputs = asdict(self.settings.inputs)
         if inputs["transform"]:
-            inputs["transform"] = read_transforms(Path(inputs["transform"])).as_json()
+            inputs["transform"] = read_transforms(inputs["transform"]).as_json()
         if inputs["thermal_range"]:
             inputs["thermal_range"] = [float(end) for end in inputs["thermal_range"]]
         return {
             "method": self.spec.name,
-            "params": self.params,
+            "params": {name: shareable(value) for name, value in self.params.items()},
             "inputs": inputs,
             "weights": self._weights
-            and {"name": Path(self._weights.name).name, "hash": self._weights.digest()},
+            and {
+                "name": without_user(Path(self._weights.name).name),
+                "hash": self._weights.digest(),
+            },
         }
 
 
@@ -133,9 +141,6 @@ def _load_code(spec: MethodSpec) -> Any:
     try:
         return resolve_name(spec.code)
     except Exception as error:  # A plugin's module may raise anything.
+        if is_out_of_memory(error):
+            raise
         raise FusekitError(f"the method '{spec.name}' failed to load: {error!r}") from error
-
-
-def _save_map(folder: Path, name: str, picture: Array) -> None:
-    pixels = from_unit(picture, np.uint8) if picture.dtype.kind == "f" else picture
-    write_picture(folder / f"{name}.png", Picture(pixels, name))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from itertools import chain
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -60,7 +59,7 @@ class Rig:
         infrared, visible = next(pairs)
         sizes = size_of(infrared.pixels), size_of(visible.pixels)
         if options.transform:
-            saved = read_transforms(Path(options.transform))
+            saved = read_transforms(options.transform)
             matrix = saved.for_rig([infrared.name, visible.name], *sizes)
         elif options.align in ("auto", "none") and nearly_one_size(infrared, visible):
             matrix = None

@@ -4,13 +4,21 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 from fusekit.errors import FusekitError, UsageError
 from fusekit.io import formats
-from fusekit.io.folders import expand_wildcards, is_clutter, list_pictures, without_strays
-from fusekit.io.records import read_record, real_path, record_path
-from fusekit.io.results import numbered
+from fusekit.io.folders import (
+    expand_wildcards,
+    is_clutter,
+    peek_at_pictures,
+    report_unread,
+    without_strays,
+)
+from fusekit.io.ledger import maps_among
+from fusekit.io.records import read_record, record_path
+from fusekit.io.writing.results import numbered
 
 
 @dataclass(frozen=True)
@@ -18,9 +26,22 @@ class Item:
     sources: tuple[Path, ...]
     """Picture files, or one stack: a folder or a multi-page TIFF."""
     output: Path
-    in_folder: bool = True
-    """Whether the result gets a record, and a free name where `output` is taken."""
+    plain_name: Path | None = None
+    """In a folder, where a result gets a record and a free name: `output` without its number."""
     maps: Path | None = None
+    maps_by_name: bool = False
+    """Whether the maps go to a folder within `maps` that is named like the result."""
+
+    @property
+    def in_folder(self) -> bool:
+        return self.plain_name is not None
+
+    def names(self) -> Iterator[Path]:
+        """Where the result may go, in order of preference."""
+        return chain([self.output], numbered(self.plain_name or self.output))
+
+    def maps_for(self, result: Path) -> Path | None:
+        return self.maps / result.stem if self.maps and self.maps_by_name else self.maps
 
 
 @dataclass(frozen=True)
@@ -68,14 +89,14 @@ def plan(
     maps = Path(maps) if maps else None
     if _names_a_file(output, is_batch):
         _check_file(Path(output), is_batch, file_format)
-        return Plan([Item(groups[0], Path(output), in_folder=False, maps=maps)], [], False)
-    results = _distinct([Path(f"{name}.{file_format or 'png'}") for name in names])
+        return Plan([Item(groups[0], Path(output), maps=maps)], [], False)
+    plain = [Path(f"{name}.{file_format or 'png'}") for name in names]
     items = [
-        Item(group, output / result, maps=maps / result.with_suffix("") if maps else None)
-        for group, result in zip(groups, results, strict=True)
+        Item(group, output / result, output / name, maps and maps / name.parent, is_batch)
+        for group, name, result in zip(groups, plain, _distinct(plain), strict=True)
     ]
     formats.check_writable(items[0].output)
-    return Plan(items if is_batch else [replace(items[0], maps=maps)], problems, is_batch)
+    return Plan(items, problems, is_batch)
 
 
 def require(paths: Sequence[Path]) -> None:
@@ -97,9 +118,11 @@ def _stacks(paths: Sequence[Path], output: Path) -> list[Path]:
             return path.exists() and is_clutter(path)
         if not results.is_relative_to(path.resolve()):
             return False
-        return all(record_path(picture).exists() for picture in list_pictures(path))
+        pictures = peek_at_pictures(path)
+        return all(record_path(p).exists() for p in set(pictures) - maps_among(pictures))
 
     stacks = [path for path in dict.fromkeys(paths) if not is_stray(path)]
+    report_unread(set(paths).difference(stacks))
     if not stacks:
         raise UsageError("--each takes folders or multi-page TIFFs, and none was given")
     return stacks
@@ -116,8 +139,8 @@ def _pair(folders: Sequence[Path]) -> tuple[list[tuple[Path, ...]], list[str]]:
     def is_own_result(path: Path) -> bool:
         with suppress(FusekitError):
             record = read_record(path)
-            if record and len(record.sources) == len(homes):
-                return all(map(Path.is_relative_to, map(real_path, record.sources), homes))
+            if record and len(record.job.sources) == len(homes):
+                return all(map(Path.is_relative_to, record.job.sources, homes))
         return False
 
     pairing = pair_folders(folders, ignore=is_own_result)

@@ -1,8 +1,8 @@
 """Alignment by itself: the matrices, and the frames that they give."""
 
-import os
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -11,18 +11,21 @@ from typing import Any
 import numpy as np
 
 from fusekit.align.geometry import size_of
-from fusekit.align.saved import Transforms, short_names
+from fusekit.align.saved import TRANSFORMS_FILE, Transforms, short_names
 from fusekit.align.warp import coverage
-from fusekit.api.frames import Reader, Source, nearly_one_size, readers
+from fusekit.api.frames import Reader, Source, as_sources, job_of, nearly_one_size, readers
 from fusekit.api.infrared import Rig, infrared_first, measured
 from fusekit.api.prepare import shows_infrared
 from fusekit.api.settings import InputOptions
 from fusekit.api.stacks import Stack
 from fusekit.arrays import Array
-from fusekit.errors import UsageError
-from fusekit.io.images import Picture, write_picture
+from fusekit.errors import FusekitError, UsageError
+from fusekit.io.folders import fusion_passes, peek_at_pictures
+from fusekit.io.images import Picture, encode_picture
+from fusekit.io.jobs import Job
 from fusekit.io.progress import progress
-from fusekit.io.results import numbered
+from fusekit.io.writing.folder import Folder, OccupiedError, replacing
+from fusekit.io.writing.results import numbered
 from fusekit.spec import FUSION_TASKS, Task
 
 
@@ -31,6 +34,7 @@ class Registration:
     saved: Transforms
     _frames: dict[str, Callable[[], Picture]]
     _sources: Sequence[str]
+    _given: Sequence[Source] = ()
 
     @property
     def reference(self) -> str:
@@ -45,30 +49,57 @@ class Registration:
         """A source, resampled onto the reference."""
         return self._frames[name]().pixels
 
-    def write(self, folder: str | Path) -> list[Path]:
-        """Write the frames without loss, then transforms.json, and return their paths."""
-        folder = Path(folder)
-        homes = {Path(source).absolute().parent.resolve() for source in self._sources}
-        if folder.resolve() in homes:
+    def write(self, folder: str | Path | None = None) -> list[Path]:
+        """Write the frames without loss, then transforms.json, and return their paths.
+
+        With no `folder`, take the first of aligned/, aligned-2/ and so on that is free.
+        """
+        job = job_of("aligned frames", self._given)
+        if folder is not None:
+            return self._write(Path(folder), job)
+        for free in numbered(Path("aligned")):
+            with suppress(OccupiedError):
+                if (free.is_dir() or not free.exists()) and free.resolve() not in job.folders:
+                    return self._write(free, job)
+        raise AssertionError("the numbers never end")
+
+    def _write(self, folder: Path, job: Job) -> list[Path]:
+        if folder.resolve() in job.folders:
             raise UsageError(f"{folder}: holds the sources; choose another output folder")
         written: dict[str, Path] = {}
         stems = dict(zip(_names(self._sources), _file_stems(self._sources), strict=True))
-        for name, make in progress(self._frames.items(), "writing"):
-            picture = make()
-            is_tiff = picture.pixels.dtype.kind == "f" or ".tif" in name.lower()
-            options = numbered(folder / f"{stems[name]}{'.tif' if is_tiff else '.png'}")
-            path = next(path for path in options if path.name.casefold() not in written)
-            write_picture(path, picture)
-            written[path.name.casefold()] = path
-        self.saved.write(folder / "transforms.json")
-        return [*written.values(), folder / "transforms.json"]
+        with replacing(folder, job) as files:
+            _refuse_other_frames(files)
+            for name, make in progress(self._frames.items(), "writing"):
+                picture = make()
+                is_tiff = picture.pixels.dtype.kind == "f" or ".tif" in name.lower()
+                options = numbered(folder / f"{stems[name]}{'.tif' if is_tiff else '.png'}")
+                path = next(path for path in options if path.name.casefold() not in written)
+                files.stage(path.name, encode_picture(path, picture))
+                written[path.name.casefold()] = path
+            files.stage(TRANSFORMS_FILE, self.saved.as_bytes())
+        return [*written.values(), folder / TRANSFORMS_FILE]
+
+
+def _refuse_other_frames(files: Folder) -> None:
+    """They and the aligned frames would be taken for one stack. Results would not."""
+    own = set(files.names)
+    for path in peek_at_pictures(files.path):
+        with suppress(FusekitError):
+            if path.name in own or fusion_passes(path):
+                continue
+        raise OccupiedError(
+            f"{files.path}: holds other pictures, such as {path.name}; choose another folder"
+        )
 
 
 def register(sources: Sequence[Source] | Source, **options: Any) -> Registration:
     """Align a stack, a bracket or an infrared/visible pair. `options` are as for `fuse`."""
-    alone = isinstance(sources, str | os.PathLike | Picture)
-    listed: Any = [sources] if alone else sources
-    frames, inputs = readers(listed), InputOptions(**options)
+    given = as_sources(sources)
+    return replace(_register(readers(given), InputOptions(**options)), _given=given)
+
+
+def _register(frames: Sequence[Reader], inputs: InputOptions) -> Registration:
     if inputs.task not in (None, *FUSION_TASKS):
         raise UsageError(f"task={inputs.task}: choose from {', '.join(FUSION_TASKS)}")
     task = Task(inputs.task) if inputs.task else None

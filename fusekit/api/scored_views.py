@@ -1,11 +1,8 @@
 """What is scored: the sources as the method saw them, and the same view of the result."""
 
-import json
-import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, fields
-from pathlib import Path
 
 import numpy as np
 
@@ -45,22 +42,14 @@ def as_recorded(readers: Sequence[Reader], record: Record) -> View:
     served: Sequence[Task] = ()
     with suppress(FusekitError):  # The method may be a plugin that is not installed here.
         served = registry.get(record.method).tasks
-    with _recorded_options(record) as options:
-        return as_prepared(readers, options, served)
+    return as_prepared(readers, _recorded_options(record), served)
 
 
-@contextmanager
-def _recorded_options(record: Record) -> Iterator[InputOptions]:
+def _recorded_options(record: Record) -> InputOptions:
     saved = dict(record.settings.get("inputs", {}))
     if unknown := saved.keys() - {field.name for field in fields(InputOptions)}:
         raise FusekitError(f"{record.fused}: was made with {min(unknown)}; upgrade fusekit")
-    if not saved.get("transform"):
-        yield InputOptions(**saved)
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "transforms.json")
-        path.write_text(json.dumps(saved.pop("transform")))
-        yield InputOptions(**saved, transform=path)
+    return InputOptions(**saved)
 
 
 def as_prepared(readers: Sequence[Reader], options: InputOptions, served: Sequence[Task]) -> View:

@@ -1,5 +1,6 @@
 """Turns the paths that a user gives into what is to be scored against what."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -7,9 +8,12 @@ from pathlib import Path
 
 from fusekit.api.planning import require
 from fusekit.errors import FusekitError, UsageError
-from fusekit.io.folders import expand_wildcards, list_pictures, list_stack
+from fusekit.io.folders import expand_wildcards, list_pictures, list_stack, report_left_out
+from fusekit.io.jobs import file_digest
+from fusekit.io.ledger import maps_among
 from fusekit.io.pairing import pair_folders
-from fusekit.io.records import Record, file_digest, read_record, read_records
+from fusekit.io.records import DamagedRecordError, Record, read_record
+from fusekit.io.writing.seal import has_seal
 
 DEFAULT_FOLDER = Path("fused")
 
@@ -27,7 +31,7 @@ class Case:
 class ScoringPlan:
     cases: list[Case]
     problems: list[str] = field(default_factory=list)
-    """Names that could not be paired."""
+    """Names that could not be paired, and results that their records no longer describe."""
 
 
 def plan_scoring(
@@ -49,7 +53,7 @@ def plan_scoring(
         groups, problems = pair_up([*sources, fused])
         plan = ScoringPlan([Case(group[-1], group[:-1]) for group in groups], problems)
     else:
-        plan = ScoringPlan(_alone_in(fused, needs_sources))
+        plan = _alone_in(fused, needs_sources)
     return _with_references(plan, fused, reference) if reference else plan
 
 
@@ -66,17 +70,40 @@ def pair_up(folders: Sequence[Path]) -> tuple[list[tuple[Path, ...]], list[str]]
     return pairing.groups, pairing.problems
 
 
-def _alone_in(folder: Path, needs_sources: bool) -> list[Case]:
-    recorded = {r.fused: Case(r.fused, record=r) for r in read_records(folder)}
-    if needs_sources and not recorded:
-        raise FusekitError(
-            f"{folder}: holds no recorded results; give the sources too: "
-            f"fusekit evaluate SOURCE... {folder}"
-        )
-    paths = list(recorded) if needs_sources else list_pictures(folder, recursive=True)
+def _alone_in(folder: Path, needs_sources: bool) -> ScoringPlan:
+    paths = list_pictures(folder, recursive=True)
+    if len(maps := maps_among(paths)) < len(paths):
+        report_left_out("maps", maps)
+        paths = [path for path in paths if path not in maps]
+    cases, problems, strangers = [], [], []
+    for path in paths:
+        record, problem = _checked_record(path)
+        if record or not needs_sources:
+            cases.append(Case(path, record=record))
+        elif problem:
+            problems.append(f"{problem}; to score it, give its sources")
+        else:
+            strangers.append(path)
     if not paths:
         raise FusekitError(f"{folder}: holds no pictures")
-    return [recorded.get(path, Case(path)) for path in paths]
+    if not cases:
+        advice = f"give the sources too: fusekit evaluate SOURCE... {folder}"
+        raise FusekitError("\n".join([f"{folder}: holds no recorded results; {advice}", *problems]))
+    report_left_out("pictures that have no record", strangers, logging.WARNING)
+    return ScoringPlan(cases, problems)
+
+
+def _checked_record(fused: Path) -> tuple[Record | None, str | None]:
+    """The record if it describes this file; else, for a result of ours, why not."""
+    try:
+        record = read_record(fused)
+    except DamagedRecordError:
+        return None, f"{fused}: its record is damaged"
+    if record is None:
+        return None, f"{fused}: is a result with no record" if has_seal(fused) else None
+    if record.digest != file_digest(fused):
+        return None, f"{fused}: has changed since it was recorded"
+    return record, None
 
 
 def _with_references(plan: ScoringPlan, folder: Path, reference: Path) -> ScoringPlan:
@@ -107,25 +134,30 @@ def with_record(case: Case, needs_sources: bool) -> Case:
         problem = _stale_source(record)
         if problem and needs_sources:
             raise FusekitError(f"{case.fused}: {problem}; fuse it again, or give the sources")
-        return replace(case, sources=() if problem else tuple(record.sources), record=record)
+        found = () if problem else tuple(map(_from_here, record.job.sources))
+        return replace(case, sources=found, record=record)
     first, *others = case.sources
     files = list_stack(first) if first.is_dir() and not others else case.sources
     digests = [file_digest(file) for file in files]
-    if sorted(digests) != sorted(record.source_digests):
+    if sorted(digests) != sorted(record.job.digests):
         return case
-    in_order = (files[digests.index(digest)] for digest in record.source_digests)
+    in_order = (files[digests.index(digest)] for digest in record.job.digests)
     return replace(case, sources=tuple(in_order), record=record)
+
+
+def _from_here(path: Path) -> Path:
+    """Scores get shared, and a path that the user never typed should not bring their home along."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
 def _own_record(fused: Path) -> Record | None:
     with suppress(FusekitError):
-        if (record := read_record(fused)) and record.digest == file_digest(fused):
-            return record
+        return _checked_record(fused)[0]
     return None
 
 
 def _stale_source(record: Record) -> str | None:
-    for source, digest in zip(record.sources, record.source_digests, strict=True):
+    for source, digest in zip(record.job.sources, record.job.digests, strict=True):
         if (now := file_digest(source)) != digest:
-            return f"its source {source} {'has changed since' if now else 'is missing'}"
+            return f"its source {_from_here(source)} {'has changed since' if now else 'is missing'}"
     return None

@@ -1,12 +1,15 @@
 """Everything that says how to fuse, as plain data that can be recorded or sent to a worker."""
 
 import math
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
 from fusekit.errors import UsageError
+
+Paths = Sequence[str | Path] | str | Path
 
 ALIGN_MODES = ("auto", "none", "translation", "similarity", "affine", "homography")
 ORDERS = ("ir-first", "visible-first")
@@ -19,7 +22,8 @@ class InputOptions:
 
     task: str | None = None
     align: str = "auto"
-    transform: str | Path | None = None
+    transform: str | Path | dict[str, Any] | None = None
+    """A transforms.json, or its content."""
     crop: bool = False
     order: str | None = None
     reference_frame: int | None = None
@@ -58,6 +62,11 @@ class Settings:
         own = {key: keywords.pop(key) for key in ("weights", "device", "jobs") if key in keywords}
         inputs = InputOptions(**pop_fields(InputOptions, keywords))
         return cls(method, keywords, inputs=inputs, **own)
+
+
+def as_paths(given: Paths) -> list[Path]:
+    """A lone string is one path, not a list of letters."""
+    return [Path(path) for path in ([given] if isinstance(given, str | os.PathLike) else given)]
 
 
 def pop_fields(kind: type, keywords: dict[str, Any]) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -124,7 +123,7 @@ class Stack:
 
     def _lay_out(self, options: InputOptions, chosen: int | None, must_align: bool) -> Layout:
         if options.transform:
-            reference, matrices = read_transforms(Path(options.transform)).for_stack(
+            reference, matrices = read_transforms(options.transform).for_stack(
                 self.names, self.size
             )
             moved = {i: None if np.allclose(m, np.eye(3)) else m for i, m in matrices.items()}

@@ -1,8 +1,9 @@
 """Training, from a method's name to a folder that `fuse --weights` loads."""
 
 import hashlib
-import os
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -11,14 +12,19 @@ import numpy as np
 import torch
 
 from fusekit import registry
-from fusekit.errors import FusekitError, UsageError
+from fusekit.api.settings import Paths, as_paths
+from fusekit.errors import UsageError
+from fusekit.io.folders import natural_key
+from fusekit.io.jobs import file_digest
+from fusekit.io.places import shareable, without_user
+from fusekit.io.writing.folder import claim
 from fusekit.runtime.device import check_device
-from fusekit.runtime.weights import GRAPH_FILE, TENSORS_FILE
 from fusekit.spec import Model, resolve
-from fusekit.training.checkpoint import CHECKPOINT_FILE, RunState
+from fusekit.training.checkpoint import CHECKPOINT_FILE, DATA_KEYS, RunState, read_state
 from fusekit.training.export import export_graph
-from fusekit.training.logbook import write_card, write_plot
+from fusekit.training.logbook import CARD_FILE, PLOT_FILE, loss_plot, model_card
 from fusekit.training.recipe import Recipe, Setup
+from fusekit.training.run_folder import RUN, adopt_if_unchanged, holds_run
 from fusekit.training.team import Team, join_team
 from fusekit.training.trainer import Trainer, has_fast_half
 
@@ -27,7 +33,7 @@ PRECISIONS = ("auto", "mixed", "full")
 
 def train(
     method: str,
-    data: str | Path | Sequence[str | Path],
+    data: Paths,
     output: str | Path,
     *,
     minutes: float | None = None,
@@ -47,49 +53,82 @@ def train(
         raise UsageError(f"{method} has nothing to train; these do: {learned}")
     if precision not in PRECISIONS:
         raise UsageError(f"there is no precision '{precision}'; choose {', '.join(PRECISIONS)}")
-    folders = [Path(data)] if isinstance(data, str | os.PathLike) else [Path(d) for d in data]
-    setup = Setup(folders, resolve(model.settings, settings, method), seed, Path(output), device)
-    _protect_earlier_run(setup.folder, resume)
-    with join_team(check_device(device)) as team:
-        torch.manual_seed(seed)
-        with team.leader_first():
-            recipe: Recipe[Any] = resolve_name(model.recipe)(setup)
-        identity = {"model": model.name, "seed": seed, "data": _data_digest(recipe)}
-        mixed = precision == "mixed" or (precision == "auto" and has_fast_half(team.device))
-        state = RunState(identity | setup.settings)
-        trainer = Trainer(recipe, model, state, setup.folder, team, mixed)
-        trainer.run(minutes)
-    if team.leads:
-        export_graph(model, setup.folder)
-        write_plot(trainer.state, setup.folder)
-        write_card(trainer.state, _command(model, setup), _hardware(team), setup.folder)
-    return setup.folder
+    folder, chosen = Path(output), resolve(model.settings, settings, method)
+    identity = {"model": model.name, "seed": seed}
+    with ExitStack() as held:
+        with join_team(check_device(device)) as team:
+            files = held.enter_context(claim(folder, RUN, wait=False)) if team.leads else None
+            resumes = holds_run(folder, resume)
+            earlier = read_state(folder / CHECKPOINT_FILE, identity | chosen) if resumes else None
+            setup = Setup(as_paths(data), chosen, seed, folder, device, resumes)
+            torch.manual_seed(seed)
+            with team.leader_first():
+                recipe: Recipe[Any] = resolve_name(model.recipe)(setup)
+            digests = dict(
+                zip(DATA_KEYS, (_batch_digest(recipe), _files_digest(setup)), strict=True)
+            )
+            mixed = precision == "mixed" or (precision == "auto" and has_fast_half(team.device))
+            state = RunState(identity | digests | chosen)
+            trainer = Trainer(recipe, model, state, folder, files, team, mixed)
+
+            def card(state: RunState) -> bytes:
+                return model_card(state, _command(model, setup, state.identity), _hardware(team))
+
+            if files and earlier and earlier.log:
+                adopt_if_unchanged(files, PLOT_FILE, partial(loss_plot, earlier))
+                adopt_if_unchanged(files, CARD_FILE, partial(card, earlier))
+            trainer.run(minutes)
+        if files:
+            export_graph(model, files)
+            files.write_beside(PLOT_FILE, loss_plot(trainer.state))
+            files.write_beside(CARD_FILE, card(trainer.state))
+    return folder
 
 
-def _protect_earlier_run(folder: Path, resume: bool) -> None:
-    if (folder / CHECKPOINT_FILE).exists():
-        if not resume:
-            raise FusekitError(f"{folder}: holds an earlier run; add --resume, or use a new folder")
-    # A run killed before its first checkpoint can leave tensors, but never a graph.
-    elif (folder / GRAPH_FILE).exists() or (not resume and (folder / TENSORS_FILE).exists()):
-        raise FusekitError(f"{folder}: holds weights but no checkpoint; use a new folder")
-
-
-def _data_digest(recipe: Recipe[Any]) -> str:
-    """Tells other data, wherever it lies, by a batch drawn from it."""
+def _batch_digest(recipe: Recipe[Any]) -> str:
+    """Tells data that the recipe draws differently, such as by a set's other stride."""
     batch = recipe.training_batch(np.random.default_rng(0))
     # Coarse values, since another machine may round a filter's last bit differently.
     means = [f"{np.mean(array, dtype=np.float64):.4g}" for array in batch]
     return hashlib.sha256(" ".join(means).encode()).hexdigest()[:12]
 
 
-def _command(model: Model, setup: Setup) -> list[str]:
+def _files_digest(setup: Setup) -> str:
+    """Tells any change in the data, wherever it lies."""
+    parts = [[s.path for s in part] for of in setup.sets for part in (of.training, of.validation)]
+    parts = parts or [
+        sorted(_data_files(path, setup.folder), key=natural_key) for path in setup.data
+    ]
+    digests = [list(map(file_digest, part)) for part in parts]
+    return hashlib.sha256(repr(digests).encode()).hexdigest()[:16]
+
+
+def _data_files(data: Path, run: Path) -> Iterator[Path]:
+    """For a recipe that reads its data by itself: every file that isn't hidden or the run's."""
+    if not data.is_dir():
+        yield data
+    elif data.resolve() != run.resolve():
+        for path in data.glob("[!.]*"):
+            yield from _data_files(path, run)
+
+
+def _command(model: Model, setup: Setup, settings: dict[str, Any]) -> list[str]:
     """The command that repeats the run. A card is shared, so it names no folder's path."""
-    words = ["fusekit", "train", model.name, "--data", *(d.resolve().name for d in setup.data)]
-    words += ["-o", setup.folder.resolve().name, "--seed", str(setup.seed)]
+    *data, output = (without_user(path.resolve().name) for path in (*setup.data, setup.folder))
+    words = [
+        "fusekit",
+        "train",
+        model.name,
+        "--data",
+        *data,
+        "-o",
+        output,
+        "--seed",
+        str(setup.seed),
+    ]
     for param in model.settings:
-        if setup.settings[param.name] != param.default:
-            words += ["--set", f"{param.name}={setup.settings[param.name]}"]
+        if (value := settings.get(param.name, param.default)) != param.default:
+            words += ["--set", f"{param.name}={shareable(value)}"]
     return words
 
 

@@ -15,18 +15,17 @@ from fusekit.api.clips import frame_pairs, looks_grey, open_clips, shared_rate
 from fusekit.api.frames import map_ahead
 from fusekit.api.fuser import Fuser
 from fusekit.api.infrared import Rig, heat_of, infrared_first, measured
-from fusekit.api.settings import InputOptions, Settings
+from fusekit.api.settings import InputOptions, Paths, Settings, as_paths
 from fusekit.api.steady import Steady
 from fusekit.arrays import Array
 from fusekit.errors import UsageError
 from fusekit.io import video
-from fusekit.io.atomic import atomic_path, locked, writing
 from fusekit.io.images import Picture
+from fusekit.io.jobs import Job
 from fusekit.io.levels import white_level
 from fusekit.io.progress import progress
-from fusekit.io.records import RECORDS_FOLDER
-from fusekit.io.results import numbered
 from fusekit.io.video import Clip
+from fusekit.io.writing import results
 from fusekit.ops import thermal
 from fusekit.spec import Task
 
@@ -37,26 +36,27 @@ _Frame = tuple[Picture, Picture, thermal.Curve | None, float, Steady]
 
 
 def fuse_video(
-    sources: Sequence[str | Path],
+    sources: Paths,
     method: str,
     output: str | Path | None = None,
     *,
     fps: float | None = None,
+    force: bool = False,
     **options: Any,
 ) -> Path:
     """Fuse two videos, folders of frames or multi-page TIFFs, and return the result's path.
 
     `output` is a video file or a folder, by default fused/<method>/. `fps` replaces the
-    sources' rate. `options` are those of `load`.
+    sources' rate, and `force` is the command's `--force`. `options` are those of `load`.
     """
-    return run_video(sources, Settings.of(method, **options), output, fps)
+    return run_video(sources, Settings.of(method, **options), output, fps, force)
 
 
 def run_video(
-    sources: Sequence[str | Path], settings: Settings, output: str | Path | None, fps: float | None
+    sources: Paths, settings: Settings, output: str | Path | None, fps: float | None, force: bool
 ) -> Path:
     video.require_pyav()
-    paths = [Path(source) for source in sources]
+    paths = as_paths(sources)
     if len(paths) != 2:
         raise UsageError(f"a video is fused from 2 clips, infrared and visible, not {len(paths)}")
     if settings.inputs.task not in (None, Task.IR_VISIBLE):
@@ -64,6 +64,12 @@ def run_video(
     if fps is not None and not 0.001 <= fps <= 1000:
         raise UsageError(f"--fps {fps}: must be from 0.001 to 1000")
     target, in_folder = _target(paths, f"fused/{settings.method}/" if output is None else output)
+    job = Job("video", tuple(paths))
+    if job.reads(target) and not in_folder:
+        raise UsageError(f"{target}: is one of the sources; choose another output")
+    if not in_folder:
+        results.check_named(target, job, force)
+    results.clear_leftovers([target])
     clips = open_clips(paths)
 
     # A frame on a core of its own never waits for another core.
@@ -73,13 +79,14 @@ def run_video(
     infrared, visible = _in_order(clips, inputs.order)
     rate = Fraction(fps).limit_denominator(1001) if fps else shared_rate(infrared, visible)
 
-    finished = target.with_name(f".finished-{os.urandom(8).hex()}.mp4") if in_folder else target
-    with (
-        closing(_fused_frames(fuser, infrared, visible, float(rate), workers)) as frames,
-        atomic_path(finished) as temporary,
-    ):
-        video.write_video(temporary, progress(frames, "fusing", visible.length), rate)
-    return _moved_to_free_name(finished, target) if in_folder else target
+    def encode(path: Path) -> None:
+        with closing(_fused_frames(fuser, infrared, visible, float(rate), workers)) as frames:
+            video.write_video(path, progress(frames, "fusing", visible.length), rate)
+
+    if in_folder:
+        return results.store_new(target, encode)
+    results.store_named(target, job, encode, force)
+    return target
 
 
 def _fused_frames(
@@ -128,14 +135,4 @@ def _target(sources: Sequence[Path], output: str | Path) -> tuple[Path, bool]:
     if os.fspath(output).endswith(("/", os.sep)) or path.is_dir() or not path.suffix:
         return path / f"{sources[-1].absolute().stem}.mp4", True
     video.check_writable(path)
-    if path.exists() and any(source.exists() and path.samefile(source) for source in sources):
-        raise UsageError(f"{path}: is one of the sources; choose another output")
     return path, False
-
-
-def _moved_to_free_name(finished: Path, wanted: Path) -> Path:
-    with writing(wanted):
-        (wanted.parent / RECORDS_FOLDER).mkdir(exist_ok=True)
-        with locked(wanted.parent / RECORDS_FOLDER / "lock-video"):
-            free = next(path for path in numbered(wanted) if not os.path.lexists(path))
-            return finished.rename(free)

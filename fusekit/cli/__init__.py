@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from fusekit.errors import FusekitError, UsageError
+from fusekit.errors import OUT_OF_MEMORY, FusekitError, UsageError, is_out_of_memory
 
 # Each is the module of that name in this package, and holds a `command`.
 COMMANDS: tuple[str, ...] = (
@@ -43,14 +43,28 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
-        except (FusekitError, OSError) as error:
-            click.echo(f"Error: {error}", err=True)
+        except click.ClickException:
+            raise
+        except Exception as error:
+            is_starved = is_out_of_memory(error)
+            if not (is_starved or isinstance(error, FusekitError | OSError)):
+                raise
+            click.echo(f"Error: {OUT_OF_MEMORY if is_starved else error}", err=True)
             ctx.exit(2 if isinstance(error, UsageError) else 1)
 
 
 class _ToStderr(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        click.echo(self.format(record), err=True)
+        line = self.format(record)
+        if line not in self._said:
+            click.echo(line, err=True)
+        # A folder may be scanned several times in one command.
+        if record.name == "fusekit.io.folders":
+            self._said.add(line)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -11,10 +11,10 @@ from fusekit.cli.options import PATH, quiet_option
 
 @click.command("align")
 @click.argument("sources", nargs=-1, required=True, type=click.Path(readable=False))
-@click.option("-o", "--output", type=PATH, default="aligned", show_default=True, help="A folder.")
+@click.option("-o", "--output", type=PATH, help="A folder.  [default: aligned/, or aligned-2/...]")
 @alignment_options
 @quiet_option
-def command(sources: tuple[str, ...], output: Path, inputs: InputOptions) -> None:
+def command(sources: tuple[str, ...], output: Path | None, inputs: InputOptions) -> None:
     """Register pictures, and write them with their transforms.json.
 
     \b

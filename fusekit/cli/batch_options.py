@@ -30,6 +30,7 @@ jobs_option = click.option(
 batch_options = stacked(
     click.option("--maps", type=PATH, metavar="DIR", help="Save the intermediate maps here."),
     click.option("--resume", is_flag=True, help="Keep the results that are up to date."),
+    click.option("--force", is_flag=True, help="Let -o FILE replace any file but a source."),
     click.option("--dry-run", is_flag=True, help="List the results, and write nothing."),
     click.option(
         "--shard", metavar="I/N", callback=_parse_shard, help="Do part I of N, counting from 1."

@@ -91,6 +91,7 @@ def _fuse_video(
     output: str | None,
     fps: float | None,
     as_json: bool,
+    force: bool,
     **options: Any,
 ) -> None:
     from fusekit.api.video import run_video
@@ -98,7 +99,7 @@ def _fuse_video(
     if given := next((name for name, value in options.items() if value), None):
         option = given.removeprefix("file_").replace("_", "-")
         raise UsageError(f"--{option} is for pictures; leave it out for a video")
-    fused = run_video(sources, settings, output, fps)
+    fused = run_video(sources, settings, output, fps, force)
     row = {"fused": str(fused), "sources": sources, "status": "done", "error": None}
     click.echo(json.dumps({"results": [row], "problems": []}) if as_json else os.fsencode(fused))
 

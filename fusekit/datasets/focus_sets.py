@@ -1,5 +1,7 @@
 """Multi-focus pairs and stacks with a known sharp picture, as training sets or as pictures."""
 
+import hashlib
+import json
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -15,10 +17,12 @@ from fusekit.datasets.defocus import APERTURES, Lens, all_in_focus, breathe, pho
 from fusekit.datasets.sources import find_photos
 from fusekit.datasets.store import Destination, TrainingSet, write_set
 from fusekit.errors import FusekitError, UsageError
-from fusekit.io.images import Picture, read_picture, write_picture
+from fusekit.io.images import Picture, encode_picture, read_picture
+from fusekit.io.jobs import Job, file_digest
 from fusekit.io.levels import to_full_range
 from fusekit.io.pairing import pair_folders
 from fusekit.io.progress import progress
+from fusekit.io.writing.folder import Folder, claim
 from fusekit.ops.colour import luma
 
 _BLUR_RANGES = {"pairs": (2, 8), "stacks": (3, 20)}
@@ -129,21 +133,34 @@ def write_pictures(shoot: Shoot, folders: Sequence[Path], to: Destination) -> No
     stem, uses = Counter(group[0].stem for group in groups).most_common(1)[0]
     if uses > 1:
         raise FusekitError(f"{uses} photographs are named {stem}; rename them, or take one folder")
-    if not to.resume and to.folder.is_dir() and any(to.folder.iterdir()):
+    if not to.resume and to.folder.is_dir() and any(to.folder.glob("[!.]*")):
         raise FusekitError(f"{to.folder}: is not empty; use a new folder, or add --resume")
-    for group in progress(groups, shoot.kind):
-        pixels = _read(group[0])
-        dtype = np.uint8 if pixels.dtype == np.uint8 else np.uint16
-        for take in range(1, shoot.count + 1):
-            name = group[0].stem if shoot.count == 1 else f"{group[0].stem}-{take}"
-            paths = [to.folder / path for path in _file_names(shoot, name)]
-            if all(path.exists() for path in paths):
-                continue
-            rng = np.random.default_rng([to.seed, *name.encode(errors="replace")])
-            for path, plane in zip(paths, shoot.render(to_unit(pixels), group, rng), strict=True):
-                stored = from_unit(plane, np.uint16 if path == paths[-1] else dtype)
-                if not path.exists():
-                    write_picture(path, Picture(stored, name))
+    job = Job.of("pictures", (path for group in groups for path in group), from_folders=True)
+    with claim(to.folder, job) as files:
+        names: set[str] = set()
+        for group in progress(groups, shoot.kind):
+            names.update(_write_takes(shoot, group, to.seed, files))
+        files.keep_only(names)
+
+
+def _write_takes(shoot: Shoot, group: Sequence[Path], seed: int, files: Folder) -> list[str]:
+    """One photograph's pictures, but for those that are up to date. Returns all their names."""
+    recipe = json.dumps([shoot.settings() | {"count": 0}, seed, *map(file_digest, group)])
+    origin, written = hashlib.sha256(recipe.encode()).hexdigest()[:16], []
+    pixels = _read(group[0])
+    dtype = np.uint8 if pixels.dtype == np.uint8 else np.uint16
+    for take in range(1, shoot.count + 1):
+        scene = group[0].stem if shoot.count == 1 else f"{group[0].stem}-{take}"
+        names = _file_names(shoot, scene)
+        written += names
+        if missing := [name for name in names if not files.holds(name, origin)]:
+            rng = np.random.default_rng([seed, *scene.encode(errors="replace")])
+            for name, plane in zip(names, shoot.render(to_unit(pixels), group, rng), strict=True):
+                if name in missing:
+                    stored = from_unit(plane, np.uint16 if name == names[-1] else dtype)
+                    files.stage(name, encode_picture(Path(name), Picture(stored, scene)), origin)
+            files.publish()
+    return written
 
 
 def _file_names(shoot: Shoot, name: str) -> list[str]:

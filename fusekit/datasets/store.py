@@ -1,8 +1,10 @@
 """Prepared training sets: `set.json`, and one memory-mapped array for each source picture."""
 
 import hashlib
+import io
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,8 +13,9 @@ import numpy as np
 
 from fusekit.arrays import Array
 from fusekit.errors import FusekitError
-from fusekit.io.atomic import atomic_path
+from fusekit.io.jobs import Job
 from fusekit.io.progress import progress
+from fusekit.io.writing.folder import Folder, claim
 
 FORMAT = 1
 MANIFEST = "set.json"
@@ -29,6 +32,8 @@ class Destination:
     validation: float = 0.1
     """The share of the source pictures that is held out."""
     resume: bool = False
+    frozen: bool = False
+    """Whether a run has been trained on the set that is there, so that it must not change."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,10 @@ class TrainingSet:
     settings: dict[str, Any]
     training: list[Shard]
     validation: list[Shard]
+
+    @property
+    def shards(self) -> list[Shard]:
+        return self.training + self.validation
 
 
 def is_set(folder: Path) -> bool:
@@ -82,34 +91,66 @@ def write_set(
 ) -> TrainingSet:
     """Render each group of files, and split by group, so that the two parts share no picture."""
     recipe = json.dumps([FORMAT, kind, settings, to.seed]).encode()
-    entries = {}
-    for group in progress(groups, kind):
-        # Named by content, so that a resumed run redoes exactly what has changed, and a picture
-        # that is there twice can't land in both parts.
-        key = hashlib.sha256(b"".join([recipe, *(path.read_bytes() for path in group)])).digest()
-        path = to.folder / f"{key.hex()[:20]}{_SHARD_SUFFIX}"
-        if not (to.resume and path.exists()):
-            array = render(group, np.random.default_rng(list(key)))
-            if array is None:
-                continue
-            with atomic_path(path) as temporary:
-                np.save(temporary, array)
-        shape, names = Shard(path, ()).open().shape, [source.name for source in group]
-        entries[path.name] = {"file": path.name, "shape": shape, "sources": names}
-    if len(entries) < 2:
-        raise FusekitError(
-            f"{groups[0][0].parent}: a set needs at least 2 different usable pictures, "
-            f"one of them for validation; found {len(entries)}"
-        )
-    listed = list(entries.values())
-    held_out = min(max(round(to.validation * len(listed)), 1), len(listed) - 1)
-    order = np.random.default_rng(to.seed).permutation(len(listed))
-    manifest = {"format": FORMAT, "kind": kind, "settings": settings, "seed": to.seed}
-    manifest["validation"] = [listed[index] for index in sorted(order[:held_out])]
-    manifest["training"] = [listed[index] for index in sorted(order[held_out:])]
-    with atomic_path(to.folder / MANIFEST) as temporary:
-        temporary.write_text(json.dumps(manifest, indent=1))
-    for stale in to.folder.glob(f"*{_SHARD_SUFFIX}"):
-        if stale.name not in entries:
-            stale.unlink()
+    # Named by content, so that a resumed run redoes exactly what has changed, and a picture
+    # that is there twice can't land in both parts.
+    keys = [hashlib.sha256(b"".join([recipe, *map(Path.read_bytes, g)])).digest() for g in groups]
+    names = [f"{key.hex()[:20]}{_SHARD_SUFFIX}" for key in keys]
+    named = dict(zip(names, zip(groups, keys, strict=True), strict=True))
+
+    def rendered(name: str) -> Array | None:
+        group, key = named[name]
+        return render(group, np.random.default_rng(list(key)))
+
+    if to.frozen and is_set(to.folder):
+        stored = read_set(to.folder, kind)
+        old = {shard.path.name for shard in stored.shards}
+        if old - named.keys() or any(rendered(name) is not None for name in named.keys() - old):
+            raise FusekitError(
+                f"{to.folder.parent}: this run differs from the one to resume (its data was "
+                "other pictures); give those again, or train into a new folder"
+            )
+        if all(shard.path.exists() for shard in stored.shards):
+            return stored
+
+    job = Job.of(kind, (path for group in groups for path in group), from_folders=True)
+    with claim(to.folder, job) as files:
+        inherits = _is_unledgered_twin(files, kind, named.keys())
+        if not inherits:
+            files.require(MANIFEST)
+        entries = []
+        for name in progress(named, kind):
+            if not (to.resume and (to.folder / name).exists()):
+                if (array := rendered(name)) is None:
+                    continue
+                buffer = io.BytesIO()
+                np.save(buffer, array)
+                files.write(name, buffer.getvalue())
+            shape, group = Shard(to.folder / name, ()).open().shape, named[name][0]
+            entries.append({"file": name, "shape": shape, "sources": [p.name for p in group]})
+        if len(entries) < 2:
+            raise FusekitError(
+                f"{groups[0][0].parent}: a set needs at least 2 different usable pictures, "
+                f"one of them for validation; found {len(entries)}"
+            )
+        manifest = {"format": FORMAT, "kind": kind, "settings": settings, "seed": to.seed}
+        content = json.dumps(manifest | _split(entries, to), indent=1).encode()
+        if inherits and (to.folder / MANIFEST).read_bytes() != content:
+            files.take_over(MANIFEST)
+        files.write(MANIFEST, content)
+        files.keep_only({MANIFEST, *named})
     return read_set(to.folder, kind)
+
+
+def _split(entries: list[dict[str, Any]], to: Destination) -> dict[str, Any]:
+    held_out = min(max(round(to.validation * len(entries)), 1), len(entries) - 1)
+    order = np.random.default_rng(to.seed).permutation(len(entries))
+    parts = {"validation": order[:held_out], "training": order[held_out:]}
+    return {part: [entries[index] for index in sorted(chosen)] for part, chosen in parts.items()}
+
+
+def _is_unledgered_twin(files: Folder, kind: str, names: Set[str]) -> bool:
+    """Whether the set that is there, with no ledger, has these settings and some of these files."""
+    if is_set(files.path) and MANIFEST not in files.names:
+        with suppress(FusekitError):
+            return any(shard.path.name in names for shard in read_set(files.path, kind).shards)
+    return False

@@ -5,15 +5,23 @@ import logging
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
+
+from PIL import Image
 
 from fusekit.errors import FusekitError
 from fusekit.io import formats
 from fusekit.io.images import read_metadata
+from fusekit.io.ledger import maps_among
 from fusekit.io.limits import check_frames
+from fusekit.io.records import read_record
+from fusekit.io.writing.seal import has_seal
 
 # Where archivers and file servers keep their own copies and thumbnails.
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
+
+log = logging.getLogger(__name__)
 
 
 def natural_key(path: Path | str) -> tuple[list[str | int], str]:
@@ -23,13 +31,15 @@ def natural_key(path: Path | str) -> tuple[list[str | int], str]:
 
 
 def list_pictures(folder: Path, recursive: bool = False) -> list[Path]:
-    """The picture files in natural order, without hidden files and other clutter."""
-    try:
-        return sorted(_walk(folder, recursive, frozenset()), key=natural_key)
-    except FileNotFoundError as error:
-        raise FusekitError(f"{error.filename}: no such folder") from error
-    except OSError as error:
-        raise FusekitError(f"{error.filename}: cannot be listed: {error.strerror}") from error
+    """The picture files in natural order. Whatever else might be a picture is named."""
+    pictures, others = _scan(folder, recursive)
+    report_unread(others)
+    return pictures
+
+
+def peek_at_pictures(folder: Path) -> list[Path]:
+    """The same without a word, for a look that decides no result's content."""
+    return _scan(folder, recursive=False)[0]
 
 
 def list_stack(folder: Path) -> list[Path]:
@@ -37,12 +47,15 @@ def list_stack(folder: Path) -> list[Path]:
 
     A folder that holds only results is a stack of them, as when a deep stack is fused in slabs.
     """
-    paths = list_pictures(folder)
+    paths, others = _scan(folder, recursive=False)
+    report_unread(others)
     if not paths:
         raise FusekitError(
             f"{folder}: holds no pictures; for stacks in its subfolders, use --each {folder / '*'}"
         )
     check_frames(folder, len(paths))
+    below = [path for path in others if not is_clutter(path) and _holds_pictures(path)]
+    report_left_out("subfolders", below)
     frames = _without_results(paths)
     raws = {frame.stem for frame in frames if frame.suffix.lower() in formats.RAW}
     for frame in frames:
@@ -64,10 +77,10 @@ def without_strays(files: list[Path]) -> list[Path]:
         return files
     check_frames(folder, len(files))
     pictures = [file for file in files if not is_clutter(file)]
-    whole = {path for path in list_pictures(folder) if path.suffix in suffixes}
+    whole = {path for path in peek_at_pictures(folder) if path.suffix in suffixes}
     if len(pictures) < 2 or set(pictures) != whole:
         return files
-    _report_left_out("other files", [file for file in files if file not in whole])
+    report_unread(file for file in files if file not in whole)
     return _without_results(pictures)
 
 
@@ -81,6 +94,7 @@ def expand_wildcards(arguments: Iterable[str | Path]) -> list[Path]:
         # Brackets are more often part of a name than a set of characters.
         for pattern in argument.replace("[", "[[]"), argument:
             matches = [Path(match) for match in glob.glob(pattern)]  # noqa: PTH207
+            report_unread(filter(is_clutter, matches))
             if matches := [match for match in matches if not is_clutter(match)]:
                 paths += sorted(matches, key=natural_key)
                 break
@@ -92,20 +106,78 @@ def expand_wildcards(arguments: Iterable[str | Path]) -> list[Path]:
 def is_clutter(path: Path) -> bool:
     if path.name.startswith(".") or path.name in _SYSTEM_FOLDERS:
         return True
+    if path.suffix.lower() == ".gif" and path.is_file():
+        return _is_animation(path)
     return path.suffix.lower() not in formats.READABLE and not path.is_dir()
 
 
+def fusion_passes(path: Path) -> int:
+    """0 for a photograph, 1 for a result, and so on; also for a result that has no tags."""
+    if passes := read_metadata(path).passes:
+        return passes
+    with suppress(FusekitError):
+        if (record := read_record(path)) and record.job.folders == {path.parent.resolve()}:
+            return 1
+    return int(has_seal(path))
+
+
+def report_unread(paths: Iterable[Path]) -> None:
+    """Name the files that were passed over, but for those that are surely no pictures."""
+    hidden, unknown = [], []
+    for path in paths:
+        if path.is_dir() or path.name.startswith("._"):
+            continue
+        if path.name.startswith("."):
+            hidden += [path] if path.suffix.lower() in formats.READABLE else []
+        elif path.suffix.lower() not in formats.NOT_PICTURES:
+            unknown.append(path)
+    report_left_out("hidden pictures", hidden, logging.WARNING)
+    report_left_out("files of a type that is not read", unknown, logging.WARNING)
+
+
+def report_left_out(kind: str, paths: Iterable[Path], level: int = logging.INFO) -> None:
+    names: dict[Path, list[str]] = {}
+    for path in sorted(paths, key=natural_key):
+        names.setdefault(path.parent, []).append(path.name)
+    for folder, listed in names.items():
+        log.log(level, "%s: leaving out %s: %s", folder, kind, ", ".join(listed))
+
+
 def _without_results(paths: list[Path]) -> list[Path]:
-    passes = {path: read_metadata(path).passes for path in paths}
+    maps = maps_among(paths)
+    if len(maps) < len(set(paths)):
+        report_left_out("maps", maps)
+        paths = [path for path in paths if path not in maps]
+    passes = {path: fusion_passes(path) for path in paths}
     fewest = min(passes.values())
-    _report_left_out("earlier results", [path for path in paths if passes[path] > fewest])
+    report_left_out("earlier results", [path for path in paths if passes[path] > fewest])
     return [path for path in paths if passes[path] == fewest]
 
 
-def _report_left_out(kind: str, paths: list[Path]) -> None:
-    if paths:
-        names = ", ".join(path.name for path in paths)
-        logging.getLogger(__name__).info("%s: leaving out %s: %s", paths[0].parent, kind, names)
+def _holds_pictures(path: Path) -> bool:
+    with suppress(FusekitError):
+        return bool(peek_at_pictures(path))
+    return False
+
+
+def _is_animation(path: Path) -> bool:
+    with suppress(Exception), Image.open(path) as image:  # Reading it will say what is wrong.
+        return bool(getattr(image, "is_animated", False))
+    return False
+
+
+def _scan(folder: Path, recursive: bool) -> tuple[list[Path], list[Path]]:
+    """The pictures, and all else."""
+    pictures: list[Path] = []
+    others: list[Path] = []
+    try:
+        for path in _walk(folder, recursive, frozenset()):
+            (others if is_clutter(path) or path.is_dir() else pictures).append(path)
+    except FileNotFoundError as error:
+        raise FusekitError(f"{error.filename}: no such folder") from error
+    except OSError as error:
+        raise FusekitError(f"{error.filename}: cannot be listed: {error.strerror}") from error
+    return sorted(pictures, key=natural_key), others
 
 
 def _walk(folder: Path, recursive: bool, above: frozenset[Path]) -> Iterator[Path]:
@@ -113,9 +185,7 @@ def _walk(folder: Path, recursive: bool, above: frozenset[Path]) -> Iterator[Pat
     if real in above:  # a link back to a parent
         return
     for path in folder.iterdir():
-        if is_clutter(path):
-            continue
-        if not path.is_dir():
-            yield path
-        elif recursive:
+        if recursive and path.is_dir() and not is_clutter(path):
             yield from _walk(path, recursive, above | {real})
+        else:
+            yield path

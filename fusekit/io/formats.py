@@ -12,7 +12,14 @@ RAW = frozenset(
     | {".orf", ".pef", ".raf", ".rw2", ".rwl", ".sr2", ".srw"}
 )
 WRITABLE = TIFF | JPEG | {".png", ".webp", ".bmp", ".pgm", ".ppm"}
-READABLE = WRITABLE | HEIC | RAW | {".jpe", ".jfif", ".pnm", ".pbm"}
+READABLE = (
+    WRITABLE | HEIC | RAW | {".avif", ".dib", ".gif", ".jfif", ".jpe", ".mpo", ".pbm", ".pnm"}
+)
+# Any other file that a scan leaves out might be a picture, and is named.
+NOT_PICTURES = frozenset(
+    {".aae", ".cos", ".csv", ".db", ".dop", ".html", ".ini", ".json", ".log", ".md", ".on1", ".pp3"}
+    | {".py", ".sh", ".tex", ".tfw", ".toml", ".tsv", ".txt", ".xml", ".xmp", ".yaml", ".yml"}
+)
 
 
 def check_writable(path: Path) -> None:

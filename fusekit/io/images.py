@@ -11,9 +11,8 @@ import cv2
 import numpy as np
 
 from fusekit.arrays import Array, from_unit, to_unit
-from fusekit.errors import FusekitError
+from fusekit.errors import FusekitError, is_out_of_memory
 from fusekit.io import formats
-from fusekit.io.atomic import atomic_path
 from fusekit.io.decoders import Header, open_picture
 from fusekit.io.limits import check_size
 from fusekit.io.metadata import Metadata as Metadata
@@ -90,12 +89,6 @@ def as_picture(source: str | Path | Array | Picture, name: str = "array") -> Pic
     return Picture(without_false_colour(standard(source)), name)
 
 
-def write_picture(path: Path, picture: Picture) -> None:
-    content = encode_picture(path, picture)
-    with atomic_path(path) as temporary:
-        temporary.write_bytes(content)
-
-
 def encode_picture(path: Path, picture: Picture) -> bytes:
     """The content of the file `path`, with the pixels scaled to the depth that its format holds."""
     formats.check_writable(path)
@@ -138,9 +131,9 @@ def _reading(path: Path) -> Iterator[None]:
     """Turn whatever a decoder raises into one line that names the file."""
     try:
         yield
-    except (FusekitError, MemoryError):
-        raise
     except Exception as error:
+        if isinstance(error, FusekitError) or is_out_of_memory(error):
+            raise
         if isinstance(error, FileNotFoundError):
             cause = "no such file"
         elif path.is_dir():

@@ -5,16 +5,21 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 
 from fusekit.errors import FusekitError
-from fusekit.io.folders import list_pictures, natural_key
+from fusekit.io.folders import list_pictures, natural_key, report_left_out
+from fusekit.io.ledger import maps_among
 
+_MODALITIES = frozenset({"mri", "mr", "ct", "pet", "spect"})
+_OUTCOMES = frozenset({"fused", "fusion", "result", "gt"})
 # Words that tell a picture's role, not its scene.
 MARKERS = frozenset(
     {"ir", "inf", "infrared", "nir", "swir", "mwir", "lwir", "tir", "thermal", "therm"}
-    | {"vi", "vis", "visible", "visual", "rgb", "color", "colour"}
-    | {"mri", "mr", "ct", "pet", "spect", "fused", "fusion", "result", "gt", "depth"}
+    | {"vi", "vis", "visible", "visual", "rgb", "color", "colour", "depth"}
+    | _MODALITIES
+    | _OUTCOMES
 )
 # These can as well be part of a scene's name, so most of a folder's files must carry them.
 WEAK_MARKERS = frozenset(
@@ -34,11 +39,8 @@ def pair_folders(
     folders: Sequence[Path], ignore: Callable[[Path], bool] = lambda _: False
 ) -> Pairing:
     """Match equal names first, whatever their extensions, and then names without their markers."""
-    listings = []
-    for folder in folders:
-        listings.append([p for p in list_pictures(folder, recursive=True) if not ignore(p)])
-        if not listings[-1]:
-            raise FusekitError(f"{folder}: holds no pictures")
+    listings = [_listing(folder, ignore) for folder in folders]
+    roles = list(map(_usual_words, folders, listings))
     namings = [
         list(map(_exact_name, folders)),
         list(map(_scene_name, folders)),
@@ -52,6 +54,7 @@ def pair_folders(
         partial = [slots for slots in gathered if not all(slots)]
         listings = [[p for slots in partial for p in slots[n]] for n in range(len(folders))]
 
+    false = _false_matches(matched, roles)
     groups, problems = [], []
     for slots in matched + partial:
         names = ", ".join(str(path) for slot in slots for path in slot)
@@ -59,9 +62,51 @@ def pair_folders(
             problems.append(f"{names}: unmatched, with no such name in {' or '.join(missing)}")
         elif any(len(slot) > 1 for slot in slots):
             problems.append(f"{names}: ambiguous, as one folder has this name twice; rename one")
+        elif tuple(slot[0] for slot in slots) in false:
+            problems.append(
+                f"{names}: unmatched, as the words that differ seem to name scenes in these "
+                "folders; give partners the same name"
+            )
         else:
             groups.append(tuple(slot[0] for slot in slots))
     return Pairing(sorted(groups, key=lambda group: natural_key(group[0])), problems)
+
+
+def _listing(folder: Path, ignore: Callable[[Path], bool]) -> list[Path]:
+    paths = list_pictures(folder, recursive=True)
+    maps = maps_among(paths)
+    # A folder of nothing but maps was given for their sake.
+    left_out = {*filter(ignore, paths), *(maps if len(maps) < len(paths) else ())}
+    report_left_out("earlier results and maps", left_out)
+    if len(left_out) == len(paths):
+        raise FusekitError(f"{folder}: holds no pictures")
+    return [path for path in paths if path not in left_out]
+
+
+def _false_matches(matched: list[list[list[Path]]], roles: list[set[str]]) -> set[tuple[Path, ...]]:
+    """Those such as ct-13 with pet-13, in folders that match ct-12 with ct-12.
+
+    A word that two partners both carry names their scene, and so do its like in other names.
+    """
+    groups = [tuple(slot[0] for slot in slots) for slots in matched]
+    markers = [[(MARKERS - _OUTCOMES).intersection(_words(p.stem)) for p in g] for g in groups]
+    false = set()
+    for first, second in combinations(range(len(roles)), 2):
+        of_scenes = {word for words in markers for word in words[first] & words[second]}
+        of_scenes |= _MODALITIES if of_scenes & _MODALITIES else set()
+        for group, words in zip(groups, markers, strict=True):
+            one, other = words[first] - words[second], words[second] - words[first]
+            is_role = one & roles[first] or other & roles[second] or not one | other <= _MODALITIES
+            if one and other and (of_scenes & (one | other) or not is_role):
+                false.add(group)
+    return false
+
+
+def _usual_words(folder: Path, listing: Sequence[Path]) -> set[str]:
+    """The folder's own name, and the words that most of its files carry."""
+    counts = Counter(word for path in listing for word in set(_words(path.stem)))
+    usual = {word for word, count in counts.items() if 2 * count > len(listing)}
+    return usual.union(_words(folder.resolve().name))
 
 
 def _gather(

@@ -93,9 +93,9 @@ def encode(pixels: Array, metadata: Metadata) -> bytes:
     tags = metadata.tags()
     camera = {**tags, **tags.get_ifd(IFD.Exif)}
     extras = [_entry(tag, camera[tag]) for tag in (*MAIN_TAGS, *SHOOTING_TAGS) if tag in camera]
-    file = io.BytesIO()
+    buffer = io.BytesIO()
     tifffile.imwrite(
-        file,
+        buffer,
         pixels,
         photometric="rgb" if pixels.ndim == 3 else "minisblack",
         iccprofile=metadata.profile(colour=pixels.ndim == 3),
@@ -103,7 +103,7 @@ def encode(pixels: Array, metadata: Metadata) -> bytes:
         metadata=None,
         extratags=[entry for entry in extras if entry],
     )
-    return file.getvalue()
+    return buffer.getvalue()
 
 
 def _entry(tag: int, value: object) -> tuple[int, Any, int, Any, bool] | None:

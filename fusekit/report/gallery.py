@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from fusekit.arrays import Array, from_unit, to_unit
-from fusekit.io.images import Picture, write_picture
+from fusekit.io.images import Picture, encode_picture
+from fusekit.io.writing.folder import Folder
 from fusekit.ops.colour import luma
 
 # Larger pictures are JPEG, or a report would take gigabytes.
@@ -26,7 +27,7 @@ class Panel:
 class Gallery:
     """Add the sources first. Each result is also shown as its difference from the `bases`."""
 
-    def __init__(self, report: Path, number: int, name: str) -> None:
+    def __init__(self, report: Folder, number: int, name: str) -> None:
         self.name, self._report, self._number = name, report, number
         self.sources: list[Panel] = []
         self.results: list[Panel] = []
@@ -58,7 +59,7 @@ class Gallery:
         height, width = pixels.shape[:2]
         lossless = height * width <= _LOSSLESS_PIXELS or max(height, width) > _LONGEST_JPEG
         path = f"pictures/{self._number}/{stem}.{'png' if lossless else 'jpg'}"
-        write_picture(self._report / path, Picture(_eight_bits(pixels), stem))
+        self._report.stage(path, encode_picture(Path(path), Picture(_eight_bits(pixels), stem)))
         return path
 
 

@@ -1,12 +1,16 @@
 """Writes the files of a comparison's report, which opens offline."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import jinja2
 
+from fusekit.io.places import without_user
+from fusekit.io.writing.folder import Folder
+from fusekit.metrics.results import Result
 from fusekit.report.gallery import Gallery
-from fusekit.report.plots import write_plot
+from fusekit.report.plots import plot_svg
 from fusekit.report.ranking import Comparison
 from fusekit.report.standings import marked_table, render
 from fusekit.report.tables import printable
@@ -16,12 +20,12 @@ PAGE_FILE = "index.html"
 _TABLES = {"json": DATA_FILE, "csv": "table.csv", "markdown": "table.md", "latex": "table.tex"}
 
 
-def write_report(comparison: Comparison, galleries: Sequence[Gallery], folder: Path) -> None:
+def write_report(comparison: Comparison, galleries: Sequence[Gallery], files: Folder) -> None:
+    comparison = _shareable(comparison)
     for output_format, name in _TABLES.items():
-        (folder / name).write_text(render(comparison, output_format) + "\n", encoding="utf-8")
-    (folder / "plots").mkdir()
+        files.stage(name, f"{render(comparison, output_format)}\n".encode())
     for metric in comparison.metrics:
-        write_plot(comparison, metric, folder / "plots" / f"{metric.name}.svg")
+        files.stage(f"plots/{metric.name}.svg", plot_svg(comparison, metric))
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("fusekit.report"),
         autoescape=True,
@@ -33,4 +37,19 @@ def write_report(comparison: Comparison, galleries: Sequence[Gallery], folder: P
     page = templates.get_template(PAGE_FILE).render(
         comparison=comparison, table=marked_table(comparison), galleries=galleries
     )
-    (folder / PAGE_FILE).write_text(page, encoding="utf-8")
+    files.stage(PAGE_FILE, page.encode())
+
+
+def _shareable(comparison: Comparison) -> Comparison:
+    standings = [
+        replace(s, entry=replace(s.entry, results=list(map(_shareable_result, s.entry.results))))
+        for s in comparison.standings
+    ]
+    problems = list(map(without_user, comparison.problems))
+    return replace(comparison, standings=standings, problems=problems)
+
+
+def _shareable_result(result: Result) -> Result:
+    fused, *sources = (Path(without_user(str(path))) for path in (result.fused, *result.sources))
+    reference = result.reference and Path(without_user(str(result.reference)))
+    return replace(result, fused=fused, sources=sources, reference=reference)

@@ -1,7 +1,7 @@
 """A plot of each metric, scene by scene."""
 
+import io
 import warnings
-from pathlib import Path
 
 import matplotlib
 import numpy as np
@@ -15,14 +15,18 @@ from fusekit.report.tables import printable
 _MARKERS = "osD^vP*X"
 
 
-def write_plot(comparison: Comparison, metric: Metric, path: Path) -> None:
+def plot_svg(comparison: Comparison, metric: Metric) -> bytes:
+    buffer = io.BytesIO()
     # Names stay text: never mathematics, and drawn by the viewer's own fonts.
     style = matplotlib.rc_context(
         {"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none", "svg.hashsalt": ""}
     )
     with style, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        _figure(comparison, metric).savefig(path, metadata={"Date": None}, bbox_inches="tight")
+        _figure(comparison, metric).savefig(
+            buffer, format="svg", metadata={"Date": None}, bbox_inches="tight"
+        )
+    return buffer.getvalue()
 
 
 def _figure(comparison: Comparison, metric: Metric) -> Figure:

@@ -7,7 +7,7 @@ import threading
 from fusekit.errors import FusekitError, UsageError
 from fusekit.runtime.batching import BatchingNetwork
 from fusekit.runtime.context import Network
-from fusekit.runtime.weights import Weights
+from fusekit.runtime.weights import Weights, check_graph
 
 
 def check_device(name: str) -> str:
@@ -47,7 +47,9 @@ class Placement:
         if device == "cpu" and weights.graph:
             from fusekit.runtime.graph_network import GraphNetwork
 
-            return GraphNetwork(weights.graph, weights.model, self._threads)
+            graph = GraphNetwork(weights.graph, weights.model, self._threads)
+            check_graph(weights)
+            return graph
         if not weights.tensors:
             raise FusekitError(f"{weights.name}: '{device}' needs the .safetensors file")
         from fusekit.runtime.torch_network import TorchNetwork

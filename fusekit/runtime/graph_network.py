@@ -6,6 +6,7 @@ import numpy as np
 import onnxruntime
 
 from fusekit.arrays import Array
+from fusekit.errors import is_out_of_memory
 from fusekit.runtime import weights
 from fusekit.spec import Model
 
@@ -23,13 +24,22 @@ class GraphNetwork:
         try:
             self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors share no narrower base class.
+            if is_out_of_memory(error):
+                raise
             raise weights.damaged(path) from error
         metadata = self._session.get_modelmeta().custom_metadata_map
         self.architecture = weights.read_label(metadata, model, path)
+        self._path = path
         self._names = [node.name for node in self._session.get_inputs()]
 
     def __call__(self, *inputs: Array) -> list[Array]:
         # The export drops an input that the network ignores, as an ablation may.
         given = dict(zip(weights.input_names(len(inputs)), inputs, strict=True))
         used = {name: np.ascontiguousarray(given[name], np.float32) for name in self._names}
-        return list(self._session.run(None, used))
+        try:
+            outputs = list(self._session.run(None, used))
+        except Exception as error:
+            if is_out_of_memory(error):
+                raise MemoryError(str(error)) from error
+            raise
+        return weights.checked_outputs(outputs, self._path)

@@ -8,6 +8,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
+from fusekit.errors import is_out_of_memory
 from fusekit.runtime import weights
 from fusekit.spec import Model
 
@@ -35,7 +36,10 @@ def load_module(path: Path, model: Model) -> FusionModule:
             module: FusionModule = resolve_name(model.network)(**architecture)
             module.load_state_dict({key: file.get_tensor(key) for key in file.keys()})  # noqa: SIM118
     except (SafetensorError, RuntimeError, TypeError) as error:
+        if is_out_of_memory(error):
+            raise
         raise weights.damaged(path) from error
+    weights.check_values((t.detach().float().numpy() for t in module.state_dict().values()), path)
     return module.eval().requires_grad_(False)
 
 

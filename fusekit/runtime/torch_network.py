@@ -9,8 +9,9 @@ import numpy as np
 import torch
 
 from fusekit.arrays import Array
-from fusekit.errors import FusekitError
+from fusekit.errors import FusekitError, is_out_of_memory
 from fusekit.runtime.module import as_tuple, load_module
+from fusekit.runtime.weights import checked_outputs
 from fusekit.spec import Model
 
 
@@ -27,7 +28,7 @@ def torch_device(name: str) -> torch.device:
 
 class TorchNetwork:
     def __init__(self, path: Path, model: Model, device: str) -> None:
-        self._device = torch_device(device)
+        self._path, self._device = path, torch_device(device)
         self._on_cuda = self._device.type == "cuda"
         self._module = load_module(path, model).to(self._device)
         self.architecture = self._module.architecture
@@ -39,9 +40,11 @@ class TorchNetwork:
         try:
             with torch.inference_mode(), self._own_stream(), precision:
                 outputs = as_tuple(self._module(*map(self._upload, inputs)))
-                return [output.float().cpu().numpy() for output in outputs]
-        except torch.cuda.OutOfMemoryError as error:
-            raise MemoryError(str(error)) from error
+                return checked_outputs([out.float().cpu().numpy() for out in outputs], self._path)
+        except RuntimeError as error:
+            if isinstance(error, torch.cuda.OutOfMemoryError) or is_out_of_memory(error):
+                raise MemoryError(str(error)) from error
+            raise
 
     def _upload(self, array: Array) -> torch.Tensor:
         tensor = torch.from_numpy(np.require(array, np.float32, ["C", "W"]))

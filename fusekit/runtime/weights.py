@@ -2,11 +2,14 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from fusekit.arrays import Array
 from fusekit.errors import FusekitError, UsageError
 from fusekit.spec import Model
 
@@ -95,6 +98,34 @@ def read_label(metadata: Mapping[str, str] | None, model: Model, path: Path) -> 
     if name != model.name:
         raise FusekitError(f"{path}: these weights are for {name}, not for {model.name}")
     return dict(architecture)
+
+
+def check_values(arrays: Iterable[Array], path: Path) -> None:
+    """For parameters, in which a mask may hold minus infinity."""
+    if any(array.dtype.kind == "f" and not (array < np.inf).all() for array in arrays):
+        raise FusekitError(f"{path}: the weights hold NaN or infinite values; train them again")
+
+
+def check_graph(weights: Weights) -> None:
+    """A ReLU or a clip can turn a parameter's NaN into a plausible output."""
+    if weights.tensors:  # The graph's own source, which is far quicker to parse.
+        from safetensors.numpy import load_file
+
+        check_values(load_file(weights.tensors).values(), weights.tensors)
+    elif weights.graph:
+        import onnx
+
+        tensors = onnx.load(weights.graph).graph.initializer
+        check_values(map(onnx.numpy_helper.to_array, tensors), weights.graph)
+
+
+def checked_outputs(outputs: list[Array], path: Path) -> list[Array]:
+    if not all(np.isfinite(output).all() for output in outputs):
+        raise FusekitError(
+            f"{path}: the network gave NaN or infinite values; train the weights again, "
+            "or on a GPU try --device cpu"
+        )
+    return outputs
 
 
 def damaged(path: Path) -> FusekitError:

@@ -8,16 +8,18 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
+from safetensors.torch import load_file, save
 from torch import nn
 
 from fusekit.errors import FusekitError
-from fusekit.io.atomic import atomic_path
+from fusekit.io.writing.folder import Folder
 
 FORMAT = 1
 CHECKPOINT_FILE = "checkpoint.safetensors"
 # A resumed run may be longer, or checked more often, and still be the same run.
 _MAY_CHANGE = {"steps", "validate_every"}
+DATA_KEYS = ("data", "data_files")
+"""The digests of a batch and of all files. Older checkpoints have only the first."""
 
 
 @dataclass
@@ -33,17 +35,38 @@ class RunState:
 
 
 def save_checkpoint(
-    path: Path, state: RunState, recipe: nn.Module, optimisers: Sequence[torch.optim.Optimizer]
+    files: Folder, state: RunState, recipe: nn.Module, optimisers: Sequence[torch.optim.Optimizer]
 ) -> None:
     tensors = {f"recipe/{key}": value for key, value in recipe.state_dict().items()}
     for number, optimiser in enumerate(optimisers):
         for parameter, moments in optimiser.state_dict()["state"].items():
             tensors |= {f"{number}/{parameter}/{key}": value for key, value in moments.items()}
     tensors = {key: value.cpu().contiguous() for key, value in tensors.items()}
-    with atomic_path(path) as temporary:
-        temporary.write_bytes(
-            save(tensors, {"format": str(FORMAT), "run": json.dumps(asdict(state))})
+    metadata = {"format": str(FORMAT), "run": json.dumps(asdict(state))}
+    files.write(CHECKPOINT_FILE, save(tensors, metadata))
+
+
+def read_state(path: Path, identity: dict[str, Any]) -> RunState:
+    """The checkpoint's run, which must agree with all that is known so far of this one."""
+    try:
+        with safe_open(path, "pt") as file:
+            if int(file.metadata()["format"]) > FORMAT:
+                raise FusekitError(f"{path}: its format is newer than this fusekit; upgrade")
+            state = RunState(**json.loads(file.metadata()["run"]))
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise FusekitError(f"{path}: the checkpoint is damaged; train into a new folder") from error
+    changed = dict.fromkeys(
+        "its data was different" if key in DATA_KEYS else f"{key} was {value}"
+        for key, value in state.identity.items()
+        if key not in _MAY_CHANGE
+        and identity.get(key, value if key in DATA_KEYS else None) != value
+    )
+    if changed:
+        raise FusekitError(
+            f"{path.parent}: this run differs from the one to resume ({', '.join(changed)}); "
+            "repeat its options, or train into a new folder"
         )
+    return state
 
 
 def load_checkpoint(
@@ -52,24 +75,7 @@ def load_checkpoint(
     recipe: nn.Module,
     optimisers: Sequence[torch.optim.Optimizer],
 ) -> RunState:
-    try:
-        with safe_open(path, "pt") as file:
-            if int(file.metadata()["format"]) > FORMAT:
-                raise FusekitError(f"{path}: its format is newer than this fusekit; upgrade")
-            state = RunState(**json.loads(file.metadata()["run"]))
-            tensors = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
-    except (SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise FusekitError(f"{path}: the checkpoint is damaged; train into a new folder") from error
-    changed = [
-        f"{key} was {value}"
-        for key, value in state.identity.items()
-        if key not in _MAY_CHANGE and identity.get(key) != value
-    ]
-    if changed:
-        raise FusekitError(
-            f"{path.parent}: this run differs from the one to resume ({', '.join(changed)}); "
-            "repeat its options, or train into a new folder"
-        )
+    state, tensors = read_state(path, identity), load_file(path)
     recipe.load_state_dict(_under("recipe/", tensors))
     for number, optimiser in enumerate(optimisers):
         moments: dict[int, dict[str, torch.Tensor]] = {}

@@ -1,21 +1,23 @@
 """What a run leaves for people: the CSV log, the loss plot and the card."""
 
 import csv
+import io
 import shlex
-from pathlib import Path
 
-from fusekit.io.atomic import atomic_path
 from fusekit.training.checkpoint import RunState
 
-
-def write_log(state: RunState, folder: Path) -> None:
-    with atomic_path(folder / "log.csv") as temporary, temporary.open("w", newline="") as file:
-        writer = csv.DictWriter(file, list(state.log[-1]))
-        writer.writeheader()
-        writer.writerows(state.log)
+LOG_FILE, PLOT_FILE, CARD_FILE = "log.csv", "loss.png", "card.md"
 
 
-def write_plot(state: RunState, folder: Path) -> None:
+def log_table(state: RunState) -> bytes:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(state.log[-1]))
+    writer.writeheader()
+    writer.writerows(state.log)
+    return text.getvalue().encode()
+
+
+def loss_plot(state: RunState) -> bytes:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(7, 4), layout="constrained")
@@ -25,11 +27,12 @@ def write_plot(state: RunState, folder: Path) -> None:
         axes.plot(steps, [row[column] for row in state.log], marker=".", label=label)
     axes.set(xlabel="step", ylabel="loss", title=state.identity["model"])
     axes.legend()
-    with atomic_path(folder / "loss.png") as temporary:
-        figure.savefig(temporary)
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png")
+    return buffer.getvalue()
 
 
-def write_card(state: RunState, command: list[str], hardware: str, folder: Path) -> None:
+def model_card(state: RunState, command: list[str], hardware: str) -> bytes:
     best = state.best()
     scores = ", ".join(
         f"{name.removeprefix('validation_')} {value:.4f}"
@@ -44,5 +47,4 @@ def write_card(state: RunState, command: list[str], hardware: str, folder: Path)
         f"- Time: {state.step} steps in {state.seconds / 60:.1f} minutes on {hardware}\n"
         f"- Validation, at the kept step {best['step']:.0f}: {scores}\n"
     )
-    with atomic_path(folder / "card.md") as temporary:
-        temporary.write_text(card, encoding="utf-8")
+    return card.encode(errors="backslashreplace")

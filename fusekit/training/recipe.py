@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -27,14 +27,22 @@ class Setup:
     seed: int
     folder: Path
     device: str = "auto"
+    resumes: bool = False
+    """Whether `folder` holds a checkpoint."""
+    sets: list[TrainingSet] = field(default_factory=list)
+    """Those that the recipe has asked for."""
 
     def training_set(
         self, kind: str, prepare: Callable[[Sequence[Path], Destination], TrainingSet]
     ) -> TrainingSet:
         """The prepared set that `--data` names, or one made from its folders inside the run's."""
         if len(self.data) == 1 and is_set(self.data[0]):
-            return read_set(self.data[0], kind)
-        return prepare(self.data, Destination(self.folder / "set", self.seed, resume=True))
+            stored = read_set(self.data[0], kind)
+        else:
+            to = Destination(self.folder / "set", self.seed, resume=True, frozen=self.resumes)
+            stored = prepare(self.data, to)
+        self.sets.append(stored)
+        return stored
 
 
 class Recipe(nn.Module, ABC, Generic[NetworkT]):

@@ -15,11 +15,14 @@ from torch import Tensor
 from fusekit.arrays import Array
 from fusekit.errors import FusekitError
 from fusekit.io.progress import progress
+from fusekit.io.writing.folder import Folder
+from fusekit.runtime.weights import GRAPH_FILE, TENSORS_FILE
 from fusekit.spec import Model
 from fusekit.training.checkpoint import CHECKPOINT_FILE, RunState, load_checkpoint, save_checkpoint
 from fusekit.training.export import save_tensors
-from fusekit.training.logbook import write_log
+from fusekit.training.logbook import LOG_FILE, log_table
 from fusekit.training.recipe import Losses, Recipe
+from fusekit.training.run_folder import inherit
 from fusekit.training.team import Team
 
 _CHECKPOINT_SECONDS = 60
@@ -34,11 +37,13 @@ class Trainer:
         model: Model,
         state: RunState,
         folder: Path,
+        files: Folder | None,
         team: Team,
         mixed: bool,
     ) -> None:
+        """`files` is the claim on `folder`, which only the team's leader has."""
         self.state = state
-        self._model, self._folder, self._team, self._mixed = model, folder, team, mixed
+        self._model, self._files, self._team, self._mixed = model, files, team, mixed
         self._recipe = recipe.to(team.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._optimisers = recipe.optimisers()
         self._half = _half_type(team.device)
@@ -49,7 +54,11 @@ class Trainer:
             self.state = load_checkpoint(
                 folder / CHECKPOINT_FILE, state.identity, recipe, self._optimisers
             )
+            if files:
+                inherit(files, self.state)
             _log.info("Resuming from step %d", self.state.step)
+        if files:
+            files.require(CHECKPOINT_FILE, TENSORS_FILE, GRAPH_FILE)
 
     def run(self, minutes: float | None) -> None:
         """Train up to the last step, or for `minutes` more."""
@@ -66,9 +75,8 @@ class Trainer:
             if is_due:
                 self._review(_means(recent))
                 recent = []
-            if self._team.leads and (is_due or now - saved > _CHECKPOINT_SECONDS):
-                checkpoint = self._folder / CHECKPOINT_FILE
-                save_checkpoint(checkpoint, state, self._recipe, self._optimisers)
+            if self._files and (is_due or now - saved > _CHECKPOINT_SECONDS):
+                save_checkpoint(self._files, state, self._recipe, self._optimisers)
                 saved = now
             if is_last:
                 break
@@ -113,10 +121,10 @@ class Trainer:
         row = {"step": state.step, "seconds": round(state.seconds, 1), **training}
         row |= {f"validation_{name}": value for name, value in validation.items()}
         state.log.append(row)
-        if self._team.leads:
+        if self._files:
             if state.best() is row:
-                save_tensors(recipe.finished_network(), self._model, self._folder)
-            write_log(state, self._folder)
+                save_tensors(recipe.finished_network(), self._model, self._files)
+            self._files.write_beside(LOG_FILE, log_table(state))
             scores = ", ".join(f"{name} {value:.4f}" for name, value in validation.items())
             _log.info("step %d: loss %.4f; validation %s", state.step, training["loss"], scores)
 

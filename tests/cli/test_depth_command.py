@@ -8,9 +8,11 @@ import tifffile
 import fusekit
 from fusekit.datasets.sources import find_groups
 from fusekit.errors import UsageError
+from fusekit.io.writing.folder import claim
 from fusekit.methods.pfcnn import MODEL
 from fusekit.methods.pfcnn.network import PFCNN
 from fusekit.training.export import save_tensors
+from fusekit.training.run_folder import RUN
 from tests.depth_scenes import save_triples, triple
 from tests.picture_files import load
 from tests.pictures import save
@@ -55,7 +57,8 @@ def test_folders_are_a_batch_that_resumes_and_is_scored(cli):
 
 
 def test_depth_beyond_65_metres_is_never_clipped(cli):
-    save_tensors(PFCNN((32, 48), 100, 200, width=0.1, growth=4), MODEL, Path("far"))
+    with claim(Path("far"), RUN) as files:
+        save_tensors(PFCNN((32, 48), 100, 200, width=0.1, growth=4), MODEL, files)
     assert cli("depth", *PAIR, "--weights", "far", "-o", "out/").stdout == "out/0.tif\n"
     assert tifffile.imread("out/0.tif").min() > 100
     assert ".tif" in cli("depth", *PAIR, "--weights", "far", "-o", "d.png", status=1).stderr
@@ -65,7 +68,7 @@ def test_depth_beyond_65_metres_is_never_clipped(cli):
 def test_maps_show_the_depth_and_the_gates(cli):
     cli("depth", *PAIR, *MM5, "-o", "d.png", "--maps", "maps")
     gates = {f"gate-infrared-layer{n}" for n in (2, 3, 4)} | {f"gate-deep-layer{n}" for n in (2, 3)}
-    assert {path.stem for path in Path("maps").iterdir()} == {"depth-coloured", *gates}
+    assert {path.stem for path in Path("maps").glob("[!.]*")} == {"depth-coloured", *gates}
     assert load("maps/depth-coloured.png").ndim == 3
 
 

@@ -13,9 +13,8 @@ from fusekit.api.batch import BatchOptions, run_batch
 from fusekit.api.fuser import Fuser
 from fusekit.api.planning import plan
 from fusekit.api.settings import Settings
-from fusekit.io.records import read_records
 from fusekit.methods import mean
-from tests.picture_files import flat, flat_pairs, level, levels, save
+from tests.picture_files import flat, flat_pairs, level, levels, records, save
 
 BATCH = ("fuse", "ir", "vis", "-m", "mean", "-o", "out")
 ALL = {str(n): n + 10 for n in range(6)}
@@ -182,4 +181,4 @@ def test_the_python_api():
     result = fusekit.fuse_batch(["ir", "vis"], "mean", shard=(2, 3), align="none", jobs=1)
     assert result.ok and result.paths == [Path("fused/mean/1.png"), Path("fused/mean/4.png")]
     assert levels("fused/mean") == {"1": 11, "4": 14}
-    assert read_records(Path("fused"))[0].settings["inputs"]["align"] == "none"
+    assert records("fused")[0].settings["inputs"]["align"] == "none"

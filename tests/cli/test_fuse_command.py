@@ -18,9 +18,9 @@ from fusekit.cli import main
 from fusekit.errors import FusekitError
 from fusekit.io import folders, limits
 from fusekit.io.images import Metadata
-from fusekit.io.records import read_records, record_path
+from fusekit.io.records import read_record, record_path
 from fusekit.spec import MethodSpec, Task
-from tests.picture_files import flat, level, levels, load, noise, save
+from tests.picture_files import flat, level, levels, load, noise, records, save
 
 PAIR = ("fuse", "ir.png", "vis.png", "-m", "mean")
 
@@ -38,9 +38,9 @@ def make_stack(folder, *frame_levels):
 
 def test_the_default_output_is_recorded(cli):
     assert cli(*PAIR).stdout == "fused/mean/vis.png\n"
-    (record,) = read_records(Path("fused"))
+    (record,) = records("fused")
     assert level(record.fused) == 20
-    assert (record.method, record.sources) == (
+    assert (record.method, list(record.job.sources)) == (
         "mean",
         [Path.cwd() / "ir.png", Path.cwd() / "vis.png"],
     )
@@ -82,14 +82,15 @@ def test_a_retouched_result_is_kept(cli):
     save("out/vis.png", flat(99))
     cli(*PAIR, "-o", "out/", "--resume")
     assert levels("out") == {"vis": 99, "vis-2": 20}
-    assert [record.fused.name for record in read_records(Path("out"))] == ["vis-2.png"]
+    scored = json.loads(cli("eval", "out", "--format", "json", status=1).stdout)
+    assert [row["fused"] for row in scored["results"]] == ["out/vis-2.png"]
+    assert scored["problems"][0].startswith("out/vis.png: has changed")
 
 
-def test_a_record_of_changed_sources_is_not_offered(cli, caplog):
+def test_a_record_of_changed_sources_is_not_offered(cli):
     cli(*PAIR)
     save("ir.png", flat(11))
-    assert read_records(Path("fused")) == []
-    assert "ir.png has changed" in caplog.text
+    assert "ir.png has changed" in cli("eval", status=1).stderr
 
 
 def test_records_follow_a_moved_project_or_moved_results(cli, monkeypatch):
@@ -100,21 +101,20 @@ def test_records_follow_a_moved_project_or_moved_results(cli, monkeypatch):
     cli(*PAIR, "-o", "alone")
     shutil.move("alone", "moved/s/deeper")
     monkeypatch.chdir("moved")
-    assert read_records(Path("out"))[0].sources == [home / f"moved/s/{n}.PNG" for n in (0, 1)]
-    assert read_records(Path("s/deeper"))[0].sources == [home / "ir.png", home / "vis.png"]
+    assert records("out")[0].job.sources == tuple(home / f"moved/s/{n}.PNG" for n in (0, 1))
+    assert records("s/deeper")[0].job.sources == (home / "ir.png", home / "vis.png")
     report = cli("fuse", "s", "-m", "mean", "-o", "out", "--resume", "--json").stdout
     assert json.loads(report)["results"][0]["status"] == "kept"
 
 
-def test_records_carry_a_version_and_fail_clearly(cli, caplog):
+def test_records_carry_a_version_and_fail_clearly(cli):
     cli(*PAIR, "-o", "out/")
     path = record_path(Path("out/vis.png"))
-    path.write_text(path.read_text().replace('"format_version": 1', '"format_version": 2'))
-    with pytest.raises(FusekitError, match="format version 2"):
-        read_records(Path("out"))
+    path.write_text(path.read_text().replace('"format_version": 2', '"format_version": 3'))
+    with pytest.raises(FusekitError, match="format version 3"):
+        read_record(Path("out/vis.png"))
     path.write_text("{")
-    assert read_records(Path("out")) == []
-    assert "record is damaged" in caplog.text
+    assert "record is damaged" in cli("eval", "out", status=1).stderr
 
 
 @pytest.mark.parametrize("output", ["s/all.png", "s/all.jpg", "s/all.tif", "s/all.webp", "s/"])

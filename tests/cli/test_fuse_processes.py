@@ -13,15 +13,21 @@ from pathlib import Path
 import pytest
 
 from fusekit.api import batch_cluster
-from fusekit.io.records import Record, read_records
-from fusekit.io.results import store
-from tests.picture_files import flat, flat_pairs, level, levels, save
+from fusekit.io.jobs import Job
+from fusekit.io.records import Record
+from fusekit.io.writing.results import numbered, store
+from tests.picture_files import flat, flat_pairs, level, levels, records, save
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals and named pipes")
 
 FUSEKIT = [sys.executable, "-m", "fusekit"]
 BATCH = ["fuse", "ir", "vis", "-m", "mean", "-o", "out"]
 ALL = {str(n): n + 10 for n in range(12)}
+LOCAL = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "processes": False}
+LOCAL |= {"protocol": "tcp", "scheduler_kwargs": {"dashboard": False}}
+WORKER = [sys.executable, "-m", "distributed.cli.dask_worker", "--nthreads=1", "--no-nanny"]
+WORKER += ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+WORKER += ["--local-directory=."]
 
 
 @pytest.fixture
@@ -89,17 +95,18 @@ def test_eight_processes_want_one_name(start):
     xargs = start("xargs", "-P", 8, "-I{}", *words, stdin=subprocess.PIPE, text=True)
     xargs.communicate("\n".join("01234567"))
     assert xargs.returncode == 0
-    found = {int(r.sources[0].parent.name): level(r.fused) for r in read_records(Path("out"))}
+    found = {int(r.job.sources[0].parent.name): level(r.fused) for r in records("out")}
     assert found == {n: n + 10 for n in range(8)}
 
 
 def test_writers_that_meet_at_one_name_lose_nothing(tmp_path):
     def write(n):
-        return store(Record(tmp_path / "a.png", [Path(str(n))], "", {}, None, [""]), b"%d" % n)
+        record = Record(tmp_path / "a.tif", Job("fusion", (tmp_path / str(n),), (str(n),)), "", {})
+        return store(record, numbered(record.fused), b"%d " % n)
 
     with ThreadPoolExecutor(8) as pool:
         paths = list(pool.map(write, range(40)))
-    assert [int(path.read_bytes()) for path in paths] == list(range(40))
+    assert [int(path.read_bytes().split()[0]) for path in paths] == list(range(40))
 
 
 def test_a_cluster_survives_losing_a_worker(start, tmp_path):
@@ -107,15 +114,10 @@ def test_a_cluster_survives_losing_a_worker(start, tmp_path):
     flat_pairs(12)
     Path("vis/11.png").write_text("not a picture")
     restore = stall_at(Path("ir/5.png"))
-    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    quiet = {"processes": False, "protocol": "tcp", "scheduler_kwargs": {"dashboard": False}}
-    with distributed.LocalCluster(n_workers=0, **local, **quiet) as cluster:
+    with distributed.LocalCluster(n_workers=0, **LOCAL) as cluster:
         address, scheduler = cluster.scheduler_address, cluster.scheduler
-        worker = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--nthreads=1"]
-        worker += ["--host=127.0.0.1", "--no-nanny", "--no-dashboard", "--local-directory=."]
-        worker += ["--dashboard-address=127.0.0.1:0"]
         (tmp_path / "elsewhere").mkdir()
-        workers = {name: start(*worker, "--name", name, cwd="elsewhere") for name in "ab"}
+        workers = {name: start(*WORKER, address, "--name", name, cwd="elsewhere") for name in "ab"}
         cluster.wait_for_workers(2, timeout=120)
         run = start(*FUSEKIT, *BATCH, "--cluster", address, "--json", stdout=subprocess.PIPE)
 
@@ -133,7 +135,31 @@ def test_a_cluster_survives_losing_a_worker(start, tmp_path):
     assert [row["fused"] for row in rows] == [*(f"out/{n}.png" for n in range(11)), None]
     assert "vis/11.png: truncated" in rows[11]["error"]
     assert levels("out") == {str(n): n + 10 for n in range(11)}
-    assert len(read_records(Path("out"))) == 11
+    assert len(records("out")) == 11
+
+
+def test_a_cluster_that_loses_its_last_worker_says_so_and_stops(cli, start, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    flat_pairs(12)
+    restore = stall_at(Path("ir/5.png"))
+    monkeypatch.setattr(batch_cluster, "WORKERLESS_SECONDS", 0.5)
+    with distributed.LocalCluster(n_workers=0, **LOCAL) as cluster, ThreadPoolExecutor(1) as pool:
+        worker = start(*WORKER, cluster.scheduler_address)
+        cluster.wait_for_workers(1, timeout=120)
+
+        def kill_in_an_item():
+            with Path("ir/5.png").open("wb"):
+                restore()
+                worker.kill()
+                worker.wait()
+
+        pool.submit(kill_in_an_item)
+        said = cli(*BATCH, "--cluster", cluster.scheduler_address, status=1).stderr
+    assert (
+        "the last worker is gone" in said and "no worker is left; run again with --resume" in said
+    )
+    cli(*BATCH, "--resume")
+    assert levels("out") == ALL
 
 
 def test_a_missing_cluster_extra_is_named(cli, monkeypatch):

@@ -13,7 +13,7 @@ from tests.pictures import save, save_pairs, texture
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name != ".fusekit"}
 
 
 def test_patches_lie_on_the_grid_and_parts_share_no_picture(cli, tmp_path):

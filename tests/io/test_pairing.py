@@ -75,6 +75,32 @@ def test_different_scenes_stay_apart(left, right):
     assert (len(groups), len(problems)) == (2, 2)
 
 
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [
+        ("ct-12 pet-12", "ct-12 pet-12"),
+        ("ct-11 ct-12", "ct-11 ct-12"),
+        ("spect-12", "spect-12"),
+        ("1 2", "1 2"),
+        ("ct-11 ct-12", "CT_011 CT_012"),
+    ],
+)
+def test_a_modality_that_names_the_scene_is_no_role(left, right):
+    left, right = ([f"{stem}.png" for stem in stems.split()] for stems in (left, right))
+    groups, (problem,) = pair([*left, "ct-13.png"], [*right, "pet-13.png"])
+    assert groups == list(zip(left, right, strict=True))
+    assert problem.startswith("left/ct-13.png, right/pet-13.png: unmatched")
+
+
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [("ct-1 ct-2", "pet-1 pet-2"), ("mri-1 mri-2 mri-3", "ct-1 pet-2 spect-3"), ("ct-1", "pet-1")],
+)
+def test_a_modality_that_names_the_folders_role_pairs(left, right):
+    left, right = ([f"{stem}.png" for stem in stems.split()] for stems in (left, right))
+    assert pair(left, right) == (list(zip(left, right, strict=True)), [])
+
+
 def test_ambiguous_names_are_listed():
     groups, (problem,) = pair(["1.png", "1.bmp", "2.png"], ["1.png", "2.png"])
     assert groups == [("2.png", "2.png")]

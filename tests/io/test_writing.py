@@ -9,12 +9,17 @@ from PIL.ExifTags import GPS, IFD, Base
 from PIL.TiffImagePlugin import IFDRational
 
 from fusekit.errors import FusekitError, UsageError
-from fusekit.io.atomic import atomic_path
-from fusekit.io.images import Metadata, Picture, read_picture, write_picture
+from fusekit.io.images import Metadata, Picture, encode_picture, read_picture
+from fusekit.io.jobs import Job
+from fusekit.io.writing.results import store_named
 from tests.picture_files import load, noise, save
 
 PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 RAMP = np.tile(np.linspace(0, 65535, 256).astype(np.uint16), (8, 1))
+
+
+def write_picture(path, picture):
+    store_named(path, Job("fusion"), encode_picture(path, picture), force=False)
 
 
 @pytest.mark.parametrize("suffix", [".png", ".TIF", ".ppm"])
@@ -96,11 +101,14 @@ def test_a_colour_profile_is_not_put_on_grey(tmp_path, suffix):
 
 
 def test_an_interrupted_write_leaves_the_old_file(tmp_path):
-    path = tmp_path / "a.txt"
-    path.write_text("old")
-    with pytest.raises(KeyboardInterrupt), atomic_path(path) as temporary:
+    def half(temporary):
         temporary.write_text("half")
         raise KeyboardInterrupt
+
+    path = tmp_path / "a.png"
+    path.write_text("old")
+    with pytest.raises(KeyboardInterrupt):
+        store_named(path, Job("fusion"), half, force=True)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 

@@ -161,7 +161,7 @@ def test_training_lowers_the_loss_and_the_result_loads(triples, tmp_path):
 
 def test_the_search_trains_with_its_best_trials_rates(triples, tmp_path, monkeypatch):
     monkeypatch.setattr("fusekit.api.training.export_graph", lambda *_: None)
-    monkeypatch.setattr("fusekit.api.training.write_plot", lambda *_: None)
+    monkeypatch.setattr("fusekit.api.training.loss_plot", lambda *_: b"")
     settings = {**QUICK, "steps": 1, "search_steps": 1, "levels": "last", "coupling": "search"}
     run = fusekit.train("pfcnn", triples, tmp_path / "run", **settings)
     trials = list((run / "search").iterdir())

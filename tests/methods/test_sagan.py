@@ -109,7 +109,7 @@ def test_tiles_give_the_whole_pictures_result(monkeypatch, most_pixels):
 
 def test_maps_show_the_chosen_points(tmp_path):
     fusekit.fuse(scene((40, 56)), "sagan", maps=tmp_path, points="3,4,50,30")
-    assert {path.stem for path in tmp_path.iterdir()} == {
+    assert {path.stem for path in tmp_path.glob("[!.]*")} == {
         f"attention-{role}-{point}"
         for role in ("infrared", "visible")
         for point in ("3-4", "50-30")

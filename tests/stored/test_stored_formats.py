@@ -8,7 +8,7 @@ import pytest
 
 import fusekit
 from fusekit.datasets.store import read_set
-from tests.picture_files import load
+from tests.picture_files import load, save
 from tests.pictures import largest_difference
 
 STORED = Path(__file__).parent
@@ -33,6 +33,38 @@ def test_a_checkpoint_resumes(cli):
     assert "Resuming from step 2" in cli(*RESUME.split()).stderr
     after = Path("run/log.csv").read_text()
     assert after.startswith(before) and after.removeprefix(before).startswith("3,")
+
+
+def test_a_run_with_no_ledger_loses_nothing_when_it_resumes(cli):
+    Path("run/card.md").write_text("mine")
+    cli(*RESUME.split())
+    assert Path("run/card.md").read_text() == "mine"
+    for name in "model.onnx", "model.safetensors":
+        original = (STORED / "version-1/run" / name).read_bytes()
+        assert Path(f"run/earlier-{name}").read_bytes() == original
+
+
+def test_a_checkpoint_with_no_digest_of_its_files_refuses_changed_ones(cli):
+    save("vis/1.png", load("vis/1.png") // 2)
+    assert "its data was" in cli(*RESUME.split(), status=1).stderr
+
+
+def test_a_set_with_no_ledger_grows_but_yields_to_no_other(cli):
+    command = "crop-patches", "ir", "vis", "-o", "run/set", "--resume"
+    cli("blur-dataset", "vis", "-o", "run/set", status=1)
+    cli(*command)
+    for role in "ir", "vis":
+        save(f"{role}/2.png", load(f"{role}/1.png") // 2)
+    cli(*command)
+    assert len(read_set(Path("run/set"), "crops").shards) == 3
+
+
+def test_version_2_records_ledgers_and_seals(cli):
+    shutil.copytree(STORED / "version-2", ".", dirs_exist_ok=True)
+    again = cli("fuse", "ir", "vis", "-m", "mean", "-o", "new", "--resume")
+    assert again.stderr == "2 already up to date\n"
+    cli("fuse", "ir/0.png", "vis/0.png", "-m", "fast-ir", "-o", "sealed.png", "--maps", "maps")
+    assert {path.name for path in Path("maps").glob("*.png")} == {"tone.png", "detail.png"}
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,14 @@ import pytest
 import torch
 
 from fusekit import registry
+from fusekit.io.writing.folder import claim
 from fusekit.methods.itfuse import ABLATIONS
 from fusekit.methods.itfuse.network import ITFuse
 from fusekit.methods.pfcnn.network import PFCNN
 from fusekit.runtime.graph_network import GraphNetwork
 from fusekit.runtime.weights import GRAPH_FILE
 from fusekit.training.export import export_graph, save_tensors
+from fusekit.training.run_folder import RUN
 
 NETWORKS = {
     "itfuse": ITFuse,
@@ -28,8 +30,9 @@ CHANGES = [
 def test_an_ablations_graph_gives_what_torch_gives(method, change, tmp_path):
     torch.manual_seed(0)
     model, network = registry.get(method).model, NETWORKS[method](**change)
-    save_tensors(network.eval().requires_grad_(False), model, tmp_path)
-    export_graph(model, tmp_path)
+    with claim(tmp_path, RUN) as files:
+        save_tensors(network.eval().requires_grad_(False), model, files)
+        export_graph(model, files)
     inputs = network.example_inputs()
     found = GraphNetwork(tmp_path / GRAPH_FILE, model, 1)(*(x.numpy() for x in inputs))
     np.testing.assert_allclose(found[0], network(*inputs)[0], rtol=1e-3)

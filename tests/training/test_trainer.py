@@ -27,7 +27,7 @@ def photos(tmp_path):
 def no_export(monkeypatch):
     """Skips the slow last steps, for tests of the loop alone."""
     monkeypatch.setattr("fusekit.api.training.export_graph", lambda *_: None)
-    monkeypatch.setattr("fusekit.api.training.write_plot", lambda *_: None)
+    monkeypatch.setattr("fusekit.api.training.loss_plot", lambda *_: b"")
     monkeypatch.setattr("fusekit.methods.cnn.recipe._VALIDATION_PAIRS", 128)
 
 

@@ -14,12 +14,14 @@ from torch.nn import functional as F
 from fusekit.arrays import Array
 from fusekit.datasets.depth_triples import DEPTH, INFRARED, KIND, VISIBLE, darkened, write_triples
 from fusekit.datasets.store import Shard, TrainingSet
+from fusekit.io.writing.folder import claim
 from fusekit.methods.pfcnn import MODEL
 from fusekit.methods.pfcnn.coupling import Rates, parse_rates, search_rates
 from fusekit.methods.pfcnn.network import MISSING, PFCNN
 from fusekit.runtime.torch_network import torch_device
 from fusekit.training.checkpoint import RunState
 from fusekit.training.recipe import Losses, Recipe, Setup
+from fusekit.training.run_folder import RUN
 from fusekit.training.team import Team
 from fusekit.training.trainer import Trainer, has_fast_half
 
@@ -96,13 +98,14 @@ def _trial_error(setup: Setup, stored: TrainingSet, rates: Rates) -> float:
     _log.info("Trying coupling=%s", _text(rates))
     settings = setup.settings | {"coupling": _text(rates), "steps": setup.settings["search_steps"]}
     folder, data = setup.folder / "search" / _text(rates), stored.training[0].path.parent
-    recipe = DepthRecipe(replace(setup, data=[data], settings=settings, folder=folder))
+    recipe = DepthRecipe(replace(setup, data=[data], settings=settings, folder=folder, sets=[]))
     names = "".join(shard.path.name for shard in stored.training)
     identity = {"model": MODEL.name, "seed": setup.seed, "data": zlib.crc32(names.encode())}
     team = Team(torch_device(setup.device))
     state = RunState(identity | settings)
-    trainer = Trainer(recipe, MODEL, state, folder, team, has_fast_half(team.device))
-    trainer.run(minutes=None)
+    with claim(folder, RUN) as files:
+        trainer = Trainer(recipe, MODEL, state, folder, files, team, has_fast_half(team.device))
+        trainer.run(minutes=None)
     return trainer.state.best()["validation_rmse"]
 
 

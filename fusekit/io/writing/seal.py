@@ -1,0 +1,102 @@
+"""A result's own checksum, in a part of the file that its format tells readers to skip.
+
+Editors copy tags, so a tag cannot show that a result is untouched. The seal can, with no record.
+"""
+
+import hashlib
+import struct
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+_MARK = b"fusekit-seal:"
+_DIGITS = 32
+_BLOCK = 2**20
+
+
+@dataclass(frozen=True)
+class _Slot:
+    wrap: Callable[[bytes], bytes] = bytes
+    before: int = 0
+    """The bytes that follow the seal, which close the file."""
+    after: int | None = None
+    """In place of `before`: the bytes that precede the seal."""
+    size_field: tuple[int, int] | None = None
+    """Where the header states the file's size, and how many bytes that leaves out."""
+
+    @property
+    def length(self) -> int:
+        return len(self.wrap(_MARK + bytes(_DIGITS)))
+
+    def start(self, unsealed_size: int) -> int:
+        return max(unsealed_size - self.before, 0) if self.after is None else self.after
+
+
+def _png_chunk(text: bytes) -> bytes:
+    named = b"fkSL" + text  # ancillary, private, and not to be copied by editors
+    return struct.pack(">I", len(text)) + named + struct.pack(">I", zlib.crc32(named))
+
+
+def _riff_chunk(text: bytes) -> bytes:
+    return b"JUNK" + struct.pack("<I", len(text)) + text + bytes(len(text) % 2)
+
+
+_JPEG_COMMENT = _Slot(lambda text: b"\xff\xfe" + struct.pack(">H", len(text) + 2) + text, before=2)
+_NETPBM_COMMENT = _Slot(lambda text: b"# " + text + b"\n", after=len(b"P5\n"))
+_FREE_BOX = _Slot(lambda text: struct.pack(">I", len(text) + 8) + b"free" + text)
+_VOID_ELEMENT = _Slot(lambda text: bytes([0xEC, 0x80 | len(text)]) + text)
+_SLOTS = {
+    ".png": _Slot(_png_chunk, before=12),
+    ".webp": _Slot(_riff_chunk, size_field=(4, 8)),
+    ".bmp": _Slot(size_field=(2, 0)),
+    ".avi": _Slot(_riff_chunk),
+    **dict.fromkeys((".tif", ".tiff"), _Slot()),
+    **dict.fromkeys((".jpg", ".jpeg"), _JPEG_COMMENT),
+    **dict.fromkeys((".pgm", ".ppm"), _NETPBM_COMMENT),
+    **dict.fromkeys((".mp4", ".mov", ".m4v"), _FREE_BOX),
+    **dict.fromkeys((".mkv", ".webm"), _VOID_ELEMENT),
+}
+
+
+def seal(path: Path) -> None:
+    slot, size = _SLOTS[path.suffix.lower()], path.stat().st_size
+    with path.open("r+b") as file:
+        if slot.size_field:
+            offset, uncounted = slot.size_field
+            file.seek(offset)
+            file.write(struct.pack("<I", (size + slot.length - uncounted) % 2**32))
+        start = slot.start(size)
+        sealed = _seal_of(file, slot, start, skip=0)
+        file.seek(start)
+        rest = file.read()
+        file.seek(start)
+        file.write(sealed + rest)
+
+
+def has_seal(path: Path, *, unbroken: bool = False) -> bool:
+    """Whether fusekit wrote this result; with `unbroken`, also that no byte has changed since."""
+    slot = _SLOTS.get(path.suffix.lower())
+    if slot is None or not path.is_file():
+        return False
+    with suppress(OSError), path.open("rb") as file:
+        start = slot.start(path.stat().st_size - slot.length)
+        file.seek(start)
+        found = file.read(slot.length)
+        return _MARK in found and (
+            not unbroken or found == _seal_of(file, slot, start, slot.length)
+        )
+    return False
+
+
+def _seal_of(file: BinaryIO, slot: _Slot, start: int, skip: int) -> bytes:
+    """The seal for all of `file` but the `skip` bytes at `start`."""
+    digest = hashlib.sha256()
+    file.seek(0)
+    for position in range(0, start, _BLOCK):
+        digest.update(file.read(min(_BLOCK, start - position)))
+    file.seek(start + skip)
+    digest.update(file.read())
+    return slot.wrap(_MARK + digest.hexdigest()[:_DIGITS].encode())

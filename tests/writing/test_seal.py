@@ -1,0 +1,49 @@
+"""A seal changes nothing that other readers see, and any change to the file breaks it."""
+
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from fusekit.io import formats, video
+from fusekit.io.images import Metadata, Picture, encode_picture
+from fusekit.io.writing.seal import has_seal, seal
+from tests.picture_files import load, noise
+
+
+def write(path):
+    if path.suffix in video.WRITABLE:
+        video.write_video(path, [noise(0), noise(1)], Fraction(25))
+    else:
+        pixels = noise()[..., 0] if path.suffix == ".pgm" else noise()
+        path.write_bytes(encode_picture(path, Picture(pixels, "a", Metadata().of_result())))
+    return path
+
+
+def decoded(path):
+    if path.suffix in video.WRITABLE:
+        with av.open(str(path)) as container:
+            return [frame.to_ndarray() for frame in container.decode(video=0)]
+    with Image.open(path) as image:
+        image.verify()
+    return load(path), cv2.imread(str(path))
+
+
+@pytest.mark.parametrize("suffix", [*sorted(formats.WRITABLE), *video.WRITABLE])
+def test_a_seal(tmp_path, suffix):
+    path = write(tmp_path / f"a{suffix}")
+    before = decoded(path)
+    assert not has_seal(path)
+    seal(path)
+    assert has_seal(path, unbroken=True)
+    np.testing.assert_equal(decoded(path), before)
+
+    content = path.read_bytes()
+    for place in 0, *np.random.default_rng(0).integers(len(content), size=30), len(content) - 1:
+        flipped = content[:place] + bytes([content[place] ^ 1]) + content[place + 1 :]
+        for changed in flipped, content[:place], content[:place] + b"\7" + content[place:]:
+            path.write_bytes(changed)
+            assert not has_seal(path, unbroken=True)
