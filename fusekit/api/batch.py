@@ -85,6 +85,7 @@ def run_batch(
     )
     kind = DEPTH if registry.get(settings.method).tasks == (Task.DEPTH,) else FUSION
     todo = replace(todo, items=with_earlier_names(todo.items, kind))
+    namesakes = Counter(item.plain_name for item in todo.items)
     todo = todo.shard(*options.shard) if options.shard else todo
     for problem in todo.problems:
         log.error("%s", problem)
@@ -112,12 +113,21 @@ def run_batch(
                 raise FusekitError(f"{outcome.error}; make room, then run again with --resume")
             if outcome.error:
                 log.error("%s", outcome.error)
+            wanted = items[index].plain_name
+            if outcome.status == "done" and wanted and namesakes[wanted] == 1:
+                _mention_other_name(wanted, outcome.fused)
             if outcome.fused and on_result:
                 on_result(outcome.fused)
     result = BatchResult([finished[index] for index in range(len(items))], todo.problems)
     if todo.is_batch:
         log.info("%s", _summary(result))
     return result
+
+
+def _mention_other_name(wanted: Path, fused: Path | None) -> None:
+    """A script that opens the usual name would get the older picture."""
+    if fused != wanted and wanted.exists():
+        log.warning("%s is taken, and stays as it is; the result is %s", wanted, fused)
 
 
 def _run_one(

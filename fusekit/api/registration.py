@@ -1,5 +1,6 @@
 """Alignment by itself: the matrices, and the frames that they give."""
 
+import logging
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -58,9 +59,12 @@ class Registration:
         if folder is not None:
             return self._write(Path(folder), job)
         for free in numbered(Path("aligned")):
-            with suppress(OccupiedError):
-                if (free.is_dir() or not free.exists()) and free.resolve() not in job.folders:
+            if (free.is_dir() or not free.exists()) and free.resolve() not in job.folders:
+                try:
                     return self._write(free, job)
+                except OccupiedError:
+                    pass
+            logging.getLogger(__name__).warning("%s is taken, and stays as it is", free)
         raise AssertionError("the numbers never end")
 
     def _write(self, folder: Path, job: Job) -> list[Path]:

@@ -13,6 +13,7 @@ import numpy as np
 
 from fusekit.arrays import Array
 from fusekit.errors import FusekitError
+from fusekit.io.folders import report_left_out
 from fusekit.io.jobs import Job
 from fusekit.io.progress import progress
 from fusekit.io.writing.folder import Folder, claim
@@ -96,6 +97,10 @@ def write_set(
     keys = [hashlib.sha256(b"".join([recipe, *map(Path.read_bytes, g)])).digest() for g in groups]
     names = [f"{key.hex()[:20]}{_SHARD_SUFFIX}" for key in keys]
     named = dict(zip(names, zip(groups, keys, strict=True), strict=True))
+    repeats = (
+        group[0] for name, group in zip(names, groups, strict=True) if named[name][0] != group
+    )
+    report_left_out("copies of other pictures", repeats)
 
     def rendered(name: str) -> Array | None:
         group, key = named[name]

@@ -4,11 +4,11 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from fusekit.io.places import as_place, places_of, real_path
+from fusekit.io.places import as_place, places_of
 
 NOTES_FOLDER = ".fusekit"
 
@@ -25,7 +25,8 @@ class Job:
 
     @classmethod
     def of(cls, kind: str, files: Iterable[Path], from_folders: bool = False) -> "Job":
-        sources = tuple(map(real_path, files))
+        real = cache(Path.resolve)
+        sources = tuple(real(file.parent) / file.name for file in files)
         return cls(kind, sources, tuple(map(file_digest, sources)), from_folders)
 
     def repeats(self, earlier: "Job") -> bool:

@@ -6,9 +6,11 @@ import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 USER = "{user}"
+_VARIABLES = ("HOME", "USERPROFILE", "LOGNAME", "USER", "USERNAME", "SUDO_USER")
 # Anyone's home, where the systems keep them: sudo and colleagues bring in other people's.
 _HOMES = re.compile(r"(?<![\w.~/\\])(?:/home|/Users|[A-Z]:[/\\]Users)[/\\]([^/\\\n,:]+)")
 
@@ -67,15 +69,21 @@ def _without_names(text: str, others: Iterable[str]) -> str:
 
 
 def _own_homes() -> list[str]:
-    """The real path first, as records hold real paths."""
-    with suppress(RuntimeError):
-        if (home := Path.home()).name:
-            return list(dict.fromkeys([home.resolve().as_posix(), home.as_posix(), str(home)]))
-    return []
+    return _identity(*map(os.environ.get, _VARIABLES))[0]
 
 
 def _own_names() -> list[str]:
-    names = [os.environ.get(variable, "") for variable in ("SUDO_USER", "USER")]
+    return _identity(*map(os.environ.get, _VARIABLES))[1]
+
+
+@cache
+def _identity(*_variables: str | None) -> tuple[list[str], list[str]]:
+    """The spellings of the home folder, real path first; and the user's names."""
+    homes, names = [], [os.environ.get(variable, "") for variable in ("SUDO_USER", "USER")]
+    with suppress(RuntimeError):
+        if (home := Path.home()).name:
+            homes = [home.resolve().as_posix(), home.as_posix(), str(home)]
     with suppress(KeyError, OSError):
         names.append(getpass.getuser())
-    return list(filter(None, dict.fromkeys([*names, *(Path(home).name for home in _own_homes())])))
+    names += [Path(home).name for home in homes]
+    return list(dict.fromkeys(homes)), list(filter(None, dict.fromkeys(names)))

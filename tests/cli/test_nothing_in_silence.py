@@ -90,6 +90,19 @@ def test_hidden_pictures_and_subfolders_of_a_stack_are_named(cli):
     assert "hidden pictures: .2.png" in said and "subfolders: more" in said
 
 
+def test_a_copy_that_a_set_leaves_out_is_named(cli):
+    save_pairs(Path())
+    shutil.copy("vis/0.png", "vis/9.png")
+    assert "copies of other pictures: 0.png" in cli("blur-dataset", "vis", "-o", "set").stderr
+
+
+def test_a_result_under_another_name_is_mentioned(cli):
+    flat_pairs(2)
+    save("out/1.png", flat(99))
+    said = cli(*MEAN, "ir", "vis", "-o", "out", "--quiet").stderr
+    assert said == "out/1.png is taken, and stays as it is; the result is out/1-2.png\n"
+
+
 def exhaust_opencv():
     cv2.resize(flat(0).astype(float), (2**28, 2**28))
 

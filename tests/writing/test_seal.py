@@ -32,6 +32,19 @@ def decoded(path):
     return load(path), cv2.imread(str(path))
 
 
+@pytest.mark.parametrize("suffix", [".mkv", ".webm", ".mp4", ".avi"])
+def test_ffmpeg_has_no_complaint(tmp_path, suffix):
+    seal(path := write(tmp_path / f"a{suffix}"))
+    before = av.logging.get_level()
+    av.logging.set_level(av.logging.WARNING)
+    try:
+        with av.logging.Capture() as said:
+            decoded(path)
+    finally:
+        av.logging.set_level(before)
+    assert said == []
+
+
 @pytest.mark.parametrize("suffix", [*sorted(formats.WRITABLE), *video.WRITABLE])
 def test_a_seal(tmp_path, suffix):
     path = write(tmp_path / f"a{suffix}")

@@ -41,7 +41,7 @@ def check_named(path: Path, job: Job, force: bool) -> None:
     is_file = path.is_file() and not path.is_symlink()
     is_ours = is_file and (not path.stat().st_size or has_seal(path, unbroken=True))
     record = _record_of(path)
-    why = objection(path, job, [file_digest(path)] if is_ours else record.digests if record else [])
+    why = objection(path, job, record.digests if record else [], ours=is_ours)
     if why == IS_A_SOURCE:
         raise FusekitError(f"{path}: {why}, and is not written over; change -o")
     if why and not force:

@@ -14,21 +14,23 @@ _BLOCK = 2**20
 
 
 def objection(
-    path: Path, job: Job, written: Collection[str], new: Path | None = None
+    path: Path, job: Job, written: Collection[str], new: Path | None = None, *, ours: bool = False
 ) -> str | None:
     """Why `job` may not replace or remove `path`, if it may not.
 
     `written` are the digests of what this same job wrote there. A copy of that which is cut off
-    holds nothing that the `new` file lacks.
+    holds nothing that the `new` file lacks. `ours` says that the file vouches for itself.
     """
     if not os.path.lexists(path):
         return None
     if job.reads(path):
         return IS_A_SOURCE
-    if not written:
+    if not (ours or written):
         return "is not fusekit's own work for this job"
     mode = path.lstat().st_mode
-    if not stat.S_ISREG(mode) or not (file_digest(path) in written or (new and _starts(new, path))):
+    if not stat.S_ISREG(mode):
+        return "is a link or a folder"
+    if not (ours or file_digest(path) in written or (new and _starts(new, path))):
         return "has been changed since fusekit wrote it"
     return None if mode & stat.S_IWUSR else "is read-only"
 

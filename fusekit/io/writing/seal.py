@@ -14,6 +14,7 @@ from typing import BinaryIO
 
 _MARK = b"fusekit-seal:"
 _DIGITS = 32
+_HEAD = 128
 _BLOCK = 2**20
 
 
@@ -24,8 +25,8 @@ class _Slot:
     """The bytes that follow the seal, which close the file."""
     after: int | None = None
     """In place of `before`: the bytes that precede the seal."""
-    size_field: tuple[int, int] | None = None
-    """Where the header states the file's size, and how many bytes that leaves out."""
+    size_field: Callable[[bytes], tuple[int, str]] | None = None
+    """From the file's start: the offset and `struct` format of a size that the seal adds to."""
 
     @property
     def length(self) -> int:
@@ -44,14 +45,19 @@ def _riff_chunk(text: bytes) -> bytes:
     return b"JUNK" + struct.pack("<I", len(text)) + text + bytes(len(text) % 2)
 
 
+def _segment_size(head: bytes) -> tuple[int, str]:
+    """FFmpeg gives the size of a Matroska segment eight bytes, after its ID."""
+    return head.index(b"\x18\x53\x80\x67") + 4, ">Q"
+
+
 _JPEG_COMMENT = _Slot(lambda text: b"\xff\xfe" + struct.pack(">H", len(text) + 2) + text, before=2)
 _NETPBM_COMMENT = _Slot(lambda text: b"# " + text + b"\n", after=len(b"P5\n"))
 _FREE_BOX = _Slot(lambda text: struct.pack(">I", len(text) + 8) + b"free" + text)
-_VOID_ELEMENT = _Slot(lambda text: bytes([0xEC, 0x80 | len(text)]) + text)
+_VOID_ELEMENT = _Slot(lambda text: bytes([0xEC, 0x80 | len(text)]) + text, size_field=_segment_size)
 _SLOTS = {
     ".png": _Slot(_png_chunk, before=12),
-    ".webp": _Slot(_riff_chunk, size_field=(4, 8)),
-    ".bmp": _Slot(size_field=(2, 0)),
+    ".webp": _Slot(_riff_chunk, size_field=lambda _: (4, "<I")),
+    ".bmp": _Slot(size_field=lambda _: (2, "<I")),
     ".avi": _Slot(_riff_chunk),
     **dict.fromkeys((".tif", ".tiff"), _Slot()),
     **dict.fromkeys((".jpg", ".jpeg"), _JPEG_COMMENT),
@@ -65,9 +71,12 @@ def seal(path: Path) -> None:
     slot, size = _SLOTS[path.suffix.lower()], path.stat().st_size
     with path.open("r+b") as file:
         if slot.size_field:
-            offset, uncounted = slot.size_field
+            head = file.read(_HEAD)
+            offset, layout = slot.size_field(head)
             file.seek(offset)
-            file.write(struct.pack("<I", (size + slot.length - uncounted) % 2**32))
+            file.write(
+                struct.pack(layout, struct.unpack_from(layout, head, offset)[0] + slot.length)
+            )
         start = slot.start(size)
         sealed = _seal_of(file, slot, start, skip=0)
         file.seek(start)
