@@ -16,8 +16,9 @@ from fusekit.spec import Model
 def save_tensors(network: FusionModule, model: Model, files: Folder) -> None:
     """Write the safetensors file, and drop the graph that it outdates."""
     tensors = {key: value.cpu().contiguous() for key, value in network.state_dict().items()}
+    files.stage(weights.TENSORS_FILE, save(tensors, weights.label(model, network.architecture)))
     files.remove(weights.GRAPH_FILE)
-    files.write(weights.TENSORS_FILE, save(tensors, weights.label(model, network.architecture)))
+    files.publish()
 
 
 def export_graph(model: Model, files: Folder) -> None:
