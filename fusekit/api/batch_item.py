@@ -115,5 +115,7 @@ def _is_one_more_frame(output: Path, sources: Sequence[Path]) -> bool:
     """As the first of slabs/*.png is, when it follows -o."""
     if not (output.is_file() and output.stat().st_size):
         return False
-    beside = all(source.parent.samefile(output.parent) for source in sources)
-    return beside and all(fusion_passes(source) >= fusion_passes(output) for source in sources)
+    if not all(source.parent.samefile(output.parent) for source in sources):
+        return False
+    passes = fusion_passes(output)
+    return all(fusion_passes(source) >= passes for source in sources)

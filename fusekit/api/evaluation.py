@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from fusekit.api.batch_threads import share_cores
-from fusekit.api.frames import Source, map_ahead
+from fusekit.api.frames import Source, as_sources, map_ahead
 from fusekit.api.planning import Item
 from fusekit.api.scorer import Names, Scorer, explain
 from fusekit.api.scoring_plan import Case, plan_scoring, with_record
 from fusekit.api.settings import InputOptions, as_paths
 from fusekit.errors import FusekitError
-from fusekit.io.images import Picture
 from fusekit.io.progress import progress
 from fusekit.metrics.results import Evaluation
 
@@ -39,10 +38,8 @@ def evaluate(
     """
     scorer = Scorer.of(metrics, protocol, reference is not None, InputOptions(**inputs))
     given: Any = () if sources is None else sources
-    alone = isinstance(given, str | os.PathLike | Picture) or getattr(given, "ndim", 0) == 2
-    listed = [
-        Path(s) if isinstance(s, str | os.PathLike) else s for s in ([given] if alone else given)
-    ]
+    given = [given] if getattr(given, "ndim", 0) == 2 else as_sources(given)
+    listed = [Path(s) if isinstance(s, str | os.PathLike) else s for s in given]
     name, record = "the fused array", None
     if isinstance(fused, str | os.PathLike):
         name = os.fspath(fused)

@@ -58,7 +58,7 @@ def _folded(path: Path) -> str:
 def _numbered_results(folders: Iterable[Path]) -> dict[Path, list[Path]]:
     """Under vis.png: vis-2.png, vis-3.png and so on."""
     found = defaultdict(list)
-    for path in (path for folder in folders for path in recorded_in(folder)):
+    for path in (path for folder in folders for path in recorded_in(folder, "*-*")):
         if match := re.fullmatch(r"(.+)-\d+", path.stem):
             found[path.with_name(match[1] + path.suffix)].append(path)
     return found

@@ -10,7 +10,7 @@ from fusekit.api.planning import require
 from fusekit.errors import FusekitError, UsageError
 from fusekit.io.folders import expand_wildcards, list_pictures, list_stack, report_left_out
 from fusekit.io.jobs import file_digest
-from fusekit.io.ledger import maps_among
+from fusekit.io.ledger import stray_maps
 from fusekit.io.pairing import pair_folders
 from fusekit.io.records import DamagedRecordError, Record, read_record
 from fusekit.io.writing.seal import has_seal
@@ -31,7 +31,7 @@ class Case:
 class ScoringPlan:
     cases: list[Case]
     problems: list[str] = field(default_factory=list)
-    """Names that could not be paired, and results that their records no longer describe."""
+    """Names that could not be paired, and results that lack a record that matches them."""
 
 
 def plan_scoring(
@@ -72,9 +72,11 @@ def pair_up(folders: Sequence[Path]) -> tuple[list[tuple[Path, ...]], list[str]]
 
 def _alone_in(folder: Path, needs_sources: bool) -> ScoringPlan:
     paths = list_pictures(folder, recursive=True)
-    if len(maps := maps_among(paths)) < len(paths):
-        report_left_out("maps", maps)
-        paths = [path for path in paths if path not in maps]
+    if not paths:
+        raise FusekitError(f"{folder}: holds no pictures")
+    maps = stray_maps(paths)
+    report_left_out("maps", maps)
+    paths = [path for path in paths if path not in maps]
     cases, problems, strangers = [], [], []
     for path in paths:
         record, problem = _checked_record(path)
@@ -84,8 +86,6 @@ def _alone_in(folder: Path, needs_sources: bool) -> ScoringPlan:
             problems.append(f"{problem}; to score it, give its sources")
         else:
             strangers.append(path)
-    if not paths:
-        raise FusekitError(f"{folder}: holds no pictures")
     if not cases:
         advice = f"give the sources too: fusekit evaluate SOURCE... {folder}"
         raise FusekitError("\n".join([f"{folder}: holds no recorded results; {advice}", *problems]))

@@ -115,17 +115,8 @@ def _data_files(data: Path, run: Path) -> Iterator[Path]:
 def _command(model: Model, setup: Setup, settings: dict[str, Any]) -> list[str]:
     """The command that repeats the run. A card is shared, so it names no folder's path."""
     *data, output = (without_user(path.resolve().name) for path in (*setup.data, setup.folder))
-    words = [
-        "fusekit",
-        "train",
-        model.name,
-        "--data",
-        *data,
-        "-o",
-        output,
-        "--seed",
-        str(setup.seed),
-    ]
+    words = ["fusekit", "train", model.name, "--data", *data]
+    words += ["-o", output, "--seed", str(setup.seed)]
     for param in model.settings:
         if (value := settings.get(param.name, param.default)) != param.default:
             words += ["--set", f"{param.name}={shareable(value)}"]

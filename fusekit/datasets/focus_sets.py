@@ -18,7 +18,7 @@ from fusekit.datasets.sources import find_photos
 from fusekit.datasets.store import Destination, TrainingSet, write_set
 from fusekit.errors import FusekitError, UsageError
 from fusekit.io.images import Picture, encode_picture, read_picture
-from fusekit.io.jobs import Job, file_digest
+from fusekit.io.jobs import Job
 from fusekit.io.levels import to_full_range
 from fusekit.io.pairing import pair_folders
 from fusekit.io.progress import progress
@@ -135,18 +135,23 @@ def write_pictures(shoot: Shoot, folders: Sequence[Path], to: Destination) -> No
         raise FusekitError(f"{uses} photographs are named {stem}; rename them, or take one folder")
     if not to.resume and to.folder.is_dir() and any(to.folder.glob("[!.]*")):
         raise FusekitError(f"{to.folder}: is not empty; use a new folder, or add --resume")
-    job = Job.of("pictures", (path for group in groups for path in group), from_folders=True)
+    sources = [path for group in groups for path in group]
+    job = Job.of("pictures", sources, from_folders=True)
+    digests = dict(zip(sources, job.digests, strict=True))
     with claim(to.folder, job) as files:
         names: set[str] = set()
         for group in progress(groups, shoot.kind):
-            names.update(_write_takes(shoot, group, to.seed, files))
+            recipe = [shoot.settings() | {"count": 0}, to.seed, *(digests[path] for path in group)]
+            origin = hashlib.sha256(json.dumps(recipe).encode()).hexdigest()[:16]
+            names.update(_write_takes(shoot, group, to.seed, origin, files))
         files.keep_only(names)
 
 
-def _write_takes(shoot: Shoot, group: Sequence[Path], seed: int, files: Folder) -> list[str]:
+def _write_takes(
+    shoot: Shoot, group: Sequence[Path], seed: int, origin: str, files: Folder
+) -> list[str]:
     """One photograph's pictures, but for those that are up to date. Returns all their names."""
-    recipe = json.dumps([shoot.settings() | {"count": 0}, seed, *map(file_digest, group)])
-    origin, written = hashlib.sha256(recipe.encode()).hexdigest()[:16], []
+    written: list[str] = []
     pixels = _read(group[0])
     dtype = np.uint8 if pixels.dtype == np.uint8 else np.uint16
     for take in range(1, shoot.count + 1):

@@ -13,7 +13,7 @@ from PIL import Image
 from fusekit.errors import FusekitError
 from fusekit.io import formats
 from fusekit.io.images import read_metadata
-from fusekit.io.ledger import maps_among
+from fusekit.io.ledger import stray_maps
 from fusekit.io.limits import check_frames
 from fusekit.io.records import read_record
 from fusekit.io.writing.seal import has_seal
@@ -144,10 +144,9 @@ def report_left_out(kind: str, paths: Iterable[Path], level: int = logging.INFO)
 
 
 def _without_results(paths: list[Path]) -> list[Path]:
-    maps = maps_among(paths)
-    if len(maps) < len(set(paths)):
-        report_left_out("maps", maps)
-        paths = [path for path in paths if path not in maps]
+    maps = stray_maps(paths)
+    report_left_out("maps", maps)
+    paths = [path for path in paths if path not in maps]
     passes = {path: fusion_passes(path) for path in paths}
     fewest = min(passes.values())
     report_left_out("earlier results", [path for path in paths if passes[path] > fewest])
@@ -171,8 +170,8 @@ def _scan(folder: Path, recursive: bool) -> tuple[list[Path], list[Path]]:
     pictures: list[Path] = []
     others: list[Path] = []
     try:
-        for path in _walk(folder, recursive, frozenset()):
-            (others if is_clutter(path) or path.is_dir() else pictures).append(path)
+        for path, is_picture in _walk(folder, recursive, frozenset()):
+            (pictures if is_picture else others).append(path)
     except FileNotFoundError as error:
         raise FusekitError(f"{error.filename}: no such folder") from error
     except OSError as error:
@@ -180,12 +179,16 @@ def _scan(folder: Path, recursive: bool) -> tuple[list[Path], list[Path]]:
     return sorted(pictures, key=natural_key), others
 
 
-def _walk(folder: Path, recursive: bool, above: frozenset[Path]) -> Iterator[Path]:
+def _walk(folder: Path, recursive: bool, above: frozenset[Path]) -> Iterator[tuple[Path, bool]]:
     real = folder.resolve()
     if real in above:  # a link back to a parent
         return
     for path in folder.iterdir():
-        if recursive and path.is_dir() and not is_clutter(path):
+        if is_clutter(path):
+            yield path, False
+        elif not path.is_dir():
+            yield path, True
+        elif recursive:
             yield from _walk(path, recursive, above | {real})
         else:
-            yield path
+            yield path, False

@@ -53,6 +53,12 @@ def maps_among(paths: list[Path]) -> set[Path]:
     return saved.intersection(paths)
 
 
+def stray_maps(paths: list[Path]) -> set[Path]:
+    """The maps to leave out. None of a folder of nothing else, which was given for their sake."""
+    maps = maps_among(paths)
+    return set() if maps.issuperset(paths) else maps
+
+
 def is_inside(name: str) -> bool:
     path = PurePath(name)
     return bool(path.parts) and not path.anchor and ".." not in path.parts

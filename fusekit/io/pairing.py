@@ -10,7 +10,7 @@ from pathlib import Path
 
 from fusekit.errors import FusekitError
 from fusekit.io.folders import list_pictures, natural_key, report_left_out
-from fusekit.io.ledger import maps_among
+from fusekit.io.ledger import stray_maps
 
 _MODALITIES = frozenset({"mri", "mr", "ct", "pet", "spect"})
 _OUTCOMES = frozenset({"fused", "fusion", "result", "gt"})
@@ -74,9 +74,7 @@ def pair_folders(
 
 def _listing(folder: Path, ignore: Callable[[Path], bool]) -> list[Path]:
     paths = list_pictures(folder, recursive=True)
-    maps = maps_among(paths)
-    # A folder of nothing but maps was given for their sake.
-    left_out = {*filter(ignore, paths), *(maps if len(maps) < len(paths) else ())}
+    left_out = {*filter(ignore, paths), *stray_maps(paths)}
     report_left_out("earlier results and maps", left_out)
     if len(left_out) == len(paths):
         raise FusekitError(f"{folder}: holds no pictures")
@@ -104,9 +102,12 @@ def _false_matches(matched: list[list[list[Path]]], roles: list[set[str]]) -> se
 
 def _usual_words(folder: Path, listing: Sequence[Path]) -> set[str]:
     """The folder's own name, and the words that most of its files carry."""
+    return _common_words(listing).union(_words(folder.resolve().name))
+
+
+def _common_words(listing: Sequence[Path]) -> set[str]:
     counts = Counter(word for path in listing for word in set(_words(path.stem)))
-    usual = {word for word, count in counts.items() if 2 * count > len(listing)}
-    return usual.union(_words(folder.resolve().name))
+    return {word for word, count in counts.items() if 2 * count > len(listing)}
 
 
 def _gather(
@@ -126,9 +127,8 @@ def _exact_name(folder: Path) -> Callable[[Path], Hashable]:
 
 def _scene_name(folder: Path, listing: Sequence[Path] = ()) -> Callable[[Path], Hashable]:
     """Names without their markers; the weak ones too, where they are usual in `listing`."""
-    counts = Counter(word for path in listing for word in set(_words(path.stem)))
     own_name = {word for word in _words(folder.resolve().name) if not word.isdecimal()}
-    usual = {word for word in WEAK_MARKERS | own_name if 2 * counts[word] > len(listing)}
+    usual = _common_words(listing) & (WEAK_MARKERS | own_name)
 
     def name(path: Path) -> Hashable:
         words = _words(path.stem)[::-1]

@@ -48,9 +48,9 @@ def record_path(fused: Path) -> Path:
     return fused.parent / NOTES_FOLDER / f"{fused.name}.json"
 
 
-def recorded_in(folder: Path) -> list[Path]:
-    """The results in `folder` that have a record, whether or not they are still there."""
-    return sorted(folder / path.stem for path in (folder / NOTES_FOLDER).glob("*.json"))
+def recorded_in(folder: Path, pattern: str) -> list[Path]:
+    """The results named like `pattern` that have a record, whether or not they are still there."""
+    return sorted(folder / path.stem for path in (folder / NOTES_FOLDER).glob(f"{pattern}.json"))
 
 
 def read_record(fused: Path) -> Record | None:

@@ -15,9 +15,13 @@ from fusekit.report.ranking import Comparison
 from fusekit.report.standings import marked_table, render
 from fusekit.report.tables import printable
 
-DATA_FILE = "comparison.json"
 PAGE_FILE = "index.html"
-_TABLES = {"json": DATA_FILE, "csv": "table.csv", "markdown": "table.md", "latex": "table.tex"}
+_TABLES = {
+    "json": "comparison.json",
+    "csv": "table.csv",
+    "markdown": "table.md",
+    "latex": "table.tex",
+}
 
 
 def write_report(comparison: Comparison, galleries: Sequence[Gallery], files: Folder) -> None:

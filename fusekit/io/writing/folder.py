@@ -130,7 +130,7 @@ class Folder:
     def keep_only(self, names: Collection[str]) -> None:
         """Remove the rest of what this job wrote, unless someone has changed it."""
         for name in self._written.keys() - names:
-            if self.allows(name):
+            with suppress(OccupiedError):
                 self.remove(name)
 
     def _objection(self, name: str, new: Path | None = None) -> str | None:

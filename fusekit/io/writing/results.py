@@ -38,13 +38,14 @@ def clear_leftovers(outputs: Iterable[Path]) -> None:
 
 def check_named(path: Path, job: Job, force: bool) -> None:
     """Refuse `-o FILE` where the rule does. To name a result is to give its name to this job."""
+    if job.reads(path):
+        raise FusekitError(f"{path}: {IS_A_SOURCE}, and is not written over; change -o")
+    if force:
+        return
     is_file = path.is_file() and not path.is_symlink()
     is_ours = is_file and (not path.stat().st_size or has_seal(path, unbroken=True))
     record = _record_of(path)
-    why = objection(path, job, record.digests if record else [], ours=is_ours)
-    if why == IS_A_SOURCE:
-        raise FusekitError(f"{path}: {why}, and is not written over; change -o")
-    if why and not force:
+    if why := objection(path, job, record.digests if record else [], ours=is_ours):
         cause = why if is_ours else "exists, and is not a result as fusekit left it"
         raise FusekitError(f"{path}: {cause}; give -o another name, or add --force to replace it")
 
