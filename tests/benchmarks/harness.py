@@ -47,16 +47,26 @@ def warm_seconds(call, repeats=7):
 
 def process_cost(command, repeats=5):
     """The median time and the peak memory of a whole process, each run in an empty folder."""
-    costs = []
-    for _ in range(repeats):
-        with tempfile.TemporaryDirectory() as folder:
-            words = [sys.executable, "-S", "-c", _MEASURE, *map(str, command)]
-            done = subprocess.run(words, cwd=folder, capture_output=True, text=True)
-        if done.returncode:
-            raise RuntimeError(f"{command} failed: {done.stderr}")
-        seconds, peak = map(float, done.stdout.split())
-        costs.append(Cost(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10)))
-    return Cost(statistics.median(c.seconds for c in costs), max(c.megabytes for c in costs))
+    return side_by_side(command, repeats=repeats)[0]
+
+
+def side_by_side(*commands, repeats=5):
+    """The `process_cost` of each. They take turns, since a machine's speed drifts."""
+    rounds = [[_cost_of(command) for command in commands] for _ in range(repeats)]
+    return [
+        Cost(statistics.median(c.seconds for c in costs), max(c.megabytes for c in costs))
+        for costs in zip(*rounds, strict=True)
+    ]
+
+
+def _cost_of(command):
+    with tempfile.TemporaryDirectory() as folder:
+        words = [sys.executable, "-S", "-c", _MEASURE, *map(str, command)]
+        done = subprocess.run(words, cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{command} failed: {done.stderr}")
+    seconds, peak = map(float, done.stdout.split())
+    return Cost(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10))
 
 
 def report(label, value, *, at_least=None, at_most=None, unit=""):
