@@ -4,7 +4,7 @@ import glob
 import logging
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from PIL import Image
 from fusekit.errors import FusekitError
 from fusekit.io import formats
 from fusekit.io.images import read_metadata
+from fusekit.io.jobs import Job
 from fusekit.io.ledger import stray_maps
 from fusekit.io.limits import check_frames
 from fusekit.io.records import read_record
@@ -71,6 +72,17 @@ def list_stack(folder: Path) -> list[Path]:
                 f"choose one kind, as in {folder / '*'}{frame.suffix}"
             )
     return frames
+
+
+def files_of(sources: Sequence[Path]) -> list[Path]:
+    """A lone folder stands for its stack."""
+    return list_stack(sources[0]) if len(sources) == 1 and sources[0].is_dir() else list(sources)
+
+
+def job_reading(kind: str, sources: Sequence[Path]) -> tuple[Job, list[Path]]:
+    """The job, and its files as the user named them."""
+    files = files_of(sources)
+    return Job.of(kind, files, from_folders=files != list(sources)), files
 
 
 def without_strays(files: list[Path]) -> list[Path]:

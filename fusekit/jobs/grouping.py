@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fusekit.errors import FusekitError, UsageError
-from fusekit.io import formats
 from fusekit.io.folders import is_clutter, peek_at_pictures, report_unread, require, without_strays
+from fusekit.io.formats import bare_name
 from fusekit.io.ledger import maps_among
 from fusekit.io.records import read_record, record_path
 from fusekit.io.video import is_video
@@ -58,11 +58,7 @@ def pair_up(
 
 
 def _name(path: Path) -> Path:
-    return Path(Path(os.path.abspath(path)).name if path.is_dir() else _stem(path))  # noqa: PTH100
-
-
-def _stem(path: Path) -> str:
-    return path.name.removesuffix(formats.whole_suffix(path))
+    return Path(Path(os.path.abspath(path)).name if path.is_dir() else bare_name(path))  # noqa: PTH100
 
 
 def _stacks(paths: Sequence[Path], output: Path) -> list[Path]:

@@ -12,23 +12,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from fusekit.errors import FusekitError
-from fusekit.io.folders import list_stack, peek_at_pictures
-from fusekit.io.formats import whole_suffix
+from fusekit.io.folders import job_reading, peek_at_pictures
+from fusekit.io.formats import bare_name, whole_suffix
 from fusekit.io.jobs import Job, file_digest
 from fusekit.io.places import real_path
 from fusekit.io.records import Record, read_record, recorded_in
 from fusekit.io.writing.results import may_take, numbered
 from fusekit.jobs.items import Item
-
-
-def job_for(item: Item, kind: str) -> tuple[Job, list[Path]]:
-    """The item's job, and its files as the user named them."""
-    files = files_of(item)
-    return Job.of(kind, files, from_folders=item.sources[0].is_dir()), files
-
-
-def files_of(item: Item) -> list[Path]:
-    return list_stack(item.sources[0]) if item.sources[0].is_dir() else list(item.sources)
 
 
 def with_earlier_names(items: Sequence[Item], kind: str) -> list[Item]:
@@ -60,9 +50,8 @@ def _numbered_results(folders: Iterable[Path]) -> dict[Path, list[Path]]:
     """Under vis.png: vis-2.png, vis-3.png and so on."""
     found = defaultdict(list)
     for path in (path for folder in folders for path in recorded_in(folder, "*-*")):
-        suffix = whole_suffix(path)
-        if match := re.fullmatch(r"(.+)-\d+", path.name.removesuffix(suffix)):
-            found[path.with_name(match[1] + suffix)].append(path)
+        if match := re.fullmatch(r"(.+)-\d+", bare_name(path)):
+            found[path.with_name(match[1] + whole_suffix(path))].append(path)
     return found
 
 
@@ -94,7 +83,7 @@ def _recognised(items: list[Item], records: Iterable[Record], kind: str) -> dict
     for item in items:
         if unclaimed and item not in names:
             with suppress(FusekitError):
-                job, _ = job_for(item, kind)
+                job, _ = job_reading(kind, item.sources)
                 alike = dict.fromkeys(path for d in job.digests for path in by_content[d])
                 own = [p for p in alike if p in unclaimed and job.repeats(unclaimed[p])]
                 if own:

@@ -58,7 +58,7 @@ def split(paths: Sequence[Path]) -> Grouping:
         raise UsageError(f"--split found no stack: {reason}")
     for stack in stacks:
         log.info("%s to %s: a stack of %d frames", stack[0], stack[-1].name, len(stack))
-    names = [Path(first.name.removesuffix(formats.whole_suffix(first))) for first, *_ in stacks]
+    names = [Path(formats.bare_name(first)) for first, *_ in stacks]
     return Grouping(stacks, names, problems)
 
 

@@ -1,7 +1,6 @@
 """Fuses an infrared clip with a visible one, frame by frame, in flat memory."""
 
 import math
-import os
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -16,6 +15,7 @@ from fusekit.io import video
 from fusekit.io.jobs import Job
 from fusekit.io.progress import progress
 from fusekit.io.writing import results
+from fusekit.jobs.planning import names_a_file
 from fusekit.pipeline.fuser import Fuser
 from fusekit.pipeline.options import Paths, Settings, as_paths
 from fusekit.pipeline.stream import fused_frames
@@ -120,7 +120,7 @@ def _seconds(offset: float | str | None) -> Offset:
 def _target(sources: Sequence[Path], output: str | Path) -> tuple[Path, bool]:
     """The file to write, and whether the user named only its folder."""
     path = Path(output)
-    if os.fspath(output).endswith(("/", os.sep)) or path.is_dir() or not path.suffix:
+    if not names_a_file(output, is_batch=False):
         return path / f"{sources[-1].absolute().stem}.mp4", True
     video.check_writable(path)
     return path, False

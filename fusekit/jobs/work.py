@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from fusekit.errors import OUT_OF_MEMORY, FusekitError, is_out_of_memory
-from fusekit.io.folders import fusion_passes, require
+from fusekit.io.folders import files_of, fusion_passes, job_reading, require
 from fusekit.io.jobs import Job
 from fusekit.io.records import Record
 from fusekit.io.writing import results
 from fusekit.jobs.encoding import content_of
 from fusekit.jobs.items import Item
-from fusekit.jobs.naming import files_of, job_for
 from fusekit.pipeline.fuser import Fuser
 
 
@@ -45,7 +44,7 @@ class Work:
         return self._into_folder(fuser, item) if item.in_folder else self._into_file(fuser, item)
 
     def _into_file(self, fuser: Fuser, item: Item) -> Outcome:
-        files = files_of(item)
+        files = files_of(item.sources)
         job = Job(self.kind, tuple(files))
         results.check_named(item.output, job, self.force)
         if not self.force and _is_one_more_frame(item.output, files):
@@ -63,7 +62,7 @@ class Work:
         # As it will read back from a record, so that the two compare.
         settings = json.loads(json.dumps(fuser.describe()))
         # Taken before the sources are read: one that changes meanwhile is redone on resuming.
-        job, files = job_for(item, self.kind)
+        job, files = job_reading(self.kind, item.sources)
         wanted = Record(item.output, job, settings["method"], settings)
         defaults = {param.name: param.default for param in fuser.spec.params}
         if self.resume and (old := results.find_current(wanted, item.names(), defaults)):

@@ -15,7 +15,7 @@ import numpy as np
 
 from fusekit.arrays import Array, Image, to_unit
 from fusekit.errors import FusekitError
-from fusekit.io.folders import list_stack
+from fusekit.io.folders import job_reading, list_stack
 from fusekit.io.images import as_picture
 from fusekit.io.jobs import Job, file_digest
 from fusekit.io.series import open_series
@@ -115,9 +115,8 @@ def job_of(kind: str, sources: Sequence[Source]) -> Job:
     files = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
     if len(files) < len(sources):
         return Job(kind, digests=tuple(_digest(s, _name(s, n)) for n, s in enumerate(sources, 1)))
-    if len(files) == 1 and files[0].is_dir():
-        files = list_stack(files[0])
-    return Job.of(kind, files, len(files) > 2 and len({file.parent for file in files}) == 1)
+    job, _ = job_reading(kind, files)
+    return replace(job, from_folders=True) if len(files) > 2 and len(job.folders) == 1 else job
 
 
 def _digest(source: Source, name: str) -> str:

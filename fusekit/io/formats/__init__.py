@@ -63,3 +63,8 @@ def whole_suffix(path: Path) -> str:
     """The extension, which for OME-TIFF has two parts."""
     is_ome = path.suffix.lower() in TIFF and path.stem.lower().endswith(".ome")
     return path.name[-len(".ome" + path.suffix) :] if is_ome else path.suffix
+
+
+def bare_name(path: Path) -> str:
+    """Without the whole extension."""
+    return path.name.removesuffix(whole_suffix(path))

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from fusekit.errors import FusekitError
-from fusekit.io.formats import whole_suffix
+from fusekit.io.formats import bare_name, whole_suffix
 from fusekit.io.jobs import NOTES_FOLDER, Job, file_digest
 from fusekit.io.records import DamagedRecordError, Record, read_record, record_path
 from fusekit.io.writing.locks import locked
@@ -28,9 +28,8 @@ _LOCKS = 16
 def numbered(path: Path) -> Iterator[Path]:
     """vis.png, vis-2.png, vis-3.png and so on."""
     yield path
-    suffix = whole_suffix(path)
     for number in count(2):
-        yield path.with_name(f"{path.name.removesuffix(suffix)}-{number}{suffix}")
+        yield path.with_name(f"{bare_name(path)}-{number}{whole_suffix(path)}")
 
 
 def clear_leftovers(outputs: Iterable[Path]) -> None:
