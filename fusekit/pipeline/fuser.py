@@ -54,13 +54,13 @@ class Fuser:
         if (task := settings.inputs.task) not in (None, *self.spec.tasks):
             raise UsageError(f"{self.spec.name} serves {', '.join(self.spec.tasks)}, not {task}")
         self._expected_items, self._pixels_seen = expected_items, 0
+        self._threads = settings.jobs or cv2.getNumberOfCPUs()
         self._method = _load_code(self.spec)
         self._weights = self._placement = None
         check_device(settings.device)
         if self.spec.model:
             self._weights = weights.find(self.spec.model, settings.weights)
-            threads = settings.jobs or cv2.getNumberOfCPUs()
-            self._placement = PlacedNetwork(self._weights, settings.device, threads)
+            self._placement = PlacedNetwork(self._weights, settings.device, self._threads)
         elif settings.weights:
             raise UsageError(f"{self.spec.name} takes no weights")
 
@@ -133,6 +133,7 @@ class Fuser:
             len(scene.names),
             positions.index(scene.layout.reference),
             scene.shading,
+            self._threads,
         )
         returned = self._method(scene.frames(), context, **self.params)
         fused = returned if isinstance(returned, Fused) else Fused(returned)

@@ -73,6 +73,8 @@ class Context:
     """The index, among the sources, of the one that the others were moved to."""
     shading: "Shading | None" = None
     """For a method that paints heat, whose first source holds places on this scale."""
+    threads: int = 1
+    """How many the method may keep busy."""
     kept: Maps = field(default_factory=Maps)
 
     @property

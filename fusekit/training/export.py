@@ -13,6 +13,7 @@ from fusekit.io.writing.folder import Folder
 from fusekit.runtime import weights
 from fusekit.runtime.module import FusionModule, as_tuple, load_module
 from fusekit.spec import Model
+from fusekit.training.graph_shapes import name_summed_shapes
 
 
 def check_examples(network: FusionModule) -> None:
@@ -57,6 +58,7 @@ def export_graph(model: Model, files: Folder) -> None:
             dynamo=False,
         )
     graph = onnx.load_from_string(buffer.getvalue())
+    name_summed_shapes(graph, dict(zip(inputs, (x.shape for x in examples), strict=True)))
     label = weights.label(model, network.architecture)
     onnx.helper.set_model_props(graph, {**label, "tensors": weights.fingerprint(tensors)})
     files.write(weights.GRAPH_FILE, graph.SerializeToString())

@@ -75,8 +75,8 @@ class BandMixer(FusionModule):
         context = self.bottom(self.down[2](eighth).relu())
         eighth = self.narrow((eighth + _double(context)).relu())
         quarter = self.top((self.skip(quarter) + _double(eighth)).relu()).relu()
-        fine = _MOST_GAIN * self.heads[0](quarter).float().sigmoid()
-        gain0, gain1 = F.pixel_shuffle(fine, 2).split(2, 1)
+        fine = _shuffled(self.heads[0](quarter).float().sigmoid())
+        gain0, gain1 = (_MOST_GAIN * fine).split(2, 1)
         least2, least3 = (self.architecture["least_gain"] * x * x for x in (shares2, shares3))
         gain1 = torch.maximum(gain1, F.interpolate(least2, scale_factor=2.0))
         gain2, gain3 = (
@@ -117,6 +117,15 @@ def _mean(maps: Tensor, side: int, stride: int) -> Tensor:
 def _double(features: Tensor) -> Tensor:
     doubled: Tensor = F.interpolate(features, scale_factor=2.0, mode="bilinear")
     return doubled
+
+
+def _shuffled(fine: Tensor) -> Tensor:
+    """`pixel_shuffle` of 16 channels. ONNX Runtime is quick to move one axis, and slow for more."""
+    fine = fine.permute(0, 2, 3, 1)
+    count, height, width, _ = fine.shape
+    pairs = fine.reshape(count * height, width, 8, 2).transpose(1, 2)
+    rows = pairs.reshape(count, height, 4, 4 * width).transpose(1, 2)
+    return rows.reshape(count, 4, 2 * height, 2 * width)
 
 
 def _squash(band: Tensor) -> Tensor:
