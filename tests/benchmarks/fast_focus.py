@@ -6,7 +6,9 @@ import shutil
 import subprocess
 import tempfile
 from collections import defaultdict
+from dataclasses import astuple
 from functools import cache, partial
+from itertools import product
 from pathlib import Path
 
 import cv2
@@ -135,17 +137,43 @@ def depth(options):
         report(f"depth's RMS error: {name}", rms, at_most=target, unit="frames")
 
 
+def write_small_stack(folder, photo, suffix, breathing):
+    """32 frames of 640×360, whose size changes by `breathing` from the first to the last."""
+    folder.mkdir()
+    sharp = cv2.resize(read_picture(photo).pixels, (640, 360), interpolation=cv2.INTER_AREA)
+    for index, frame in enumerate(on_a_slope(sharp, 32, np.random.default_rng(0))[0]):
+        zoom = cv2.getRotationMatrix2D((319.5, 179.5), 0, 1 + breathing * index / 31)
+        zoomed = cv2.warpAffine(frame, zoom, (640, 360), flags=cv2.INTER_CUBIC)
+        save(folder / f"{index:02}{suffix}", zoomed)
+    return folder
+
+
+def beside_focus_stack(title, stack, program, most_time, most_memory=None):
+    """The two take turns, since a machine's speed drifts."""
+    commands = [[FUSEKIT, "fuse", stack, "-m", "fast-focus", "-o", "out.png"]]
+    if program:
+        commands.append([program, "--output=out.png", *sorted(stack.iterdir())])
+    runs = [[astuple(process_cost(command, 1)) for command in commands] for _ in range(5)]
+    ours, *peer = np.median(runs, axis=0)
+    report(f"{title}: whole process", ours[0], unit="s")
+    report("  peak memory", ours[1], unit="MB")
+    for time, memory in (ours / theirs for theirs in peer):
+        report("  share of focus-stack's time", time, at_most=most_time)
+        report("  share of focus-stack's memory", memory, at_most=most_memory)
+
+
 def speed(options):
     from tests.benchmarks.peers import liu_full_network
 
-    stack = data_folder() / "stacks/pcb"
-    ours = process_cost([FUSEKIT, "fuse", stack, "-m", "fast-focus", "-o", "out.png"])
-    report("pcb, whole process", ours.seconds, unit="s")
-    report("pcb, peak memory", ours.megabytes, unit="MB")
-    if options.focus_stack:
-        peer = process_cost([options.focus_stack, "--output=out.png", *sorted(stack.iterdir())])
-        report("  times as fast as focus-stack", peer.seconds / ours.seconds, at_least=2)
-        report("  share of focus-stack's memory", ours.megabytes / peer.megabytes, at_most=0.5)
+    for name in "pcb", "blood-cells", "macro":
+        beside_focus_stack(name, data_folder() / "stacks" / name, options.focus_stack, 0.25, 0.35)
+    photos = sorted((data_folder() / "rgb-disparity/rgb").iterdir())
+    kinds = product((".jpg", ".png"), (0, 0.02))
+    for photo, (suffix, breathing) in zip(photos, kinds, strict=False):
+        with tempfile.TemporaryDirectory() as folder:
+            stack = write_small_stack(Path(folder, "stack"), photo, suffix, breathing)
+            title = f"32 frames of 640×360, {suffix}, {breathing:.0%} breathing"
+            beside_focus_stack(title, stack, options.focus_stack, 0.45)
     pair = [read_picture(data_folder() / f"multi-focus/lytro/{s}/01.png").pixels for s in "ab"]
     greys, network = [cv2.cvtColor(p, cv2.COLOR_RGB2GRAY) for p in pair], liu_full_network()
     eager = warm_seconds(lambda: network(*greys), repeats=3)
