@@ -99,6 +99,8 @@ class MethodSpec:
     """The tasks for which users who name no method are pointed to this one."""
     any_scale: bool = False
     """Whether it commutes with a gain and an offset, so that no value need be compressed for it."""
+    any_type: bool = False
+    """Whether its sources may also be uint8 or uint16 at full range, which spares their floats."""
     paints_heat: bool = False
     """Whether it returns RGB by `Context.shading`, from a thermal frame and perhaps no photo."""
     hides_seam: bool = False

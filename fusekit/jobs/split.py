@@ -22,7 +22,7 @@ from fusekit.io.series import open_series
 from fusekit.io.shot_tags import seconds
 from fusekit.jobs.grouping import Grouping
 from fusekit.ops.scale import for_viewing
-from fusekit.pipeline.sources import map_ahead
+from fusekit.threads import map_ahead
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from functools import reduce
 import cv2
 import numpy as np
 
-from fusekit.arrays import Array, Image, strips
+from fusekit.arrays import Array, Image, peak_of, strips
 
 # MATLAB's rgb2gray, which the published metrics use.
 LUMA_WEIGHTS = np.array([[0.298936, 0.587043, 0.114021]], dtype=np.float32)
@@ -21,6 +21,17 @@ _DETAIL = 0.012
 def luma(image: Image) -> Image:
     """The grey version of an image. A grey image is returned as it is."""
     return image if image.ndim == 2 else cv2.transform(image, LUMA_WEIGHTS)
+
+
+def unit_luma(pixels: Array, gain: float = 1) -> Image:
+    """`gain` × `luma(to_unit(pixels))` as a new array, with no float copy of the colours."""
+    scale = np.float32(gain / peak_of(pixels.dtype))
+    if pixels.ndim == 2:
+        return np.asarray(np.multiply(pixels, scale, dtype=np.float32))
+    grey, weights = np.empty(pixels.shape[:2], np.float32), LUMA_WEIGHTS * scale
+    for rows in strips(pixels.shape):
+        cv2.transform(pixels[rows].astype(np.float32, copy=False), weights, grey[rows])
+    return grey
 
 
 def top_channel(image: Image) -> Image:

@@ -3,22 +3,22 @@
 The stages are small-region removal, the guided filter and the weighted average.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 import cv2
 import numpy as np
 
-from fusekit.arrays import Array, Image
+from fusekit.arrays import Array, Image, peak_of, strips
 from fusekit.ops.colour import luma
 from fusekit.ops.filters import GuidedFilter, box_mean
 from fusekit.ops.regions import bounds, remove_small_regions
 from fusekit.ops.weighting import spread
 from fusekit.spec import Param
 
-# Few enough for a strip and its temporaries to stay in the processor's cache.
-_TILE_ROWS = 32
 # Box filters leave rounding dust far from any mask. This is well under a 16-bit level.
 _NEGLIGIBLE = 1e-7
 
@@ -116,38 +116,51 @@ def _weight(chosen: Array, smooth: GuidedFilter, radius: int, evidence: Evidence
     return weight
 
 
-def weighted_average(sources: Sequence[Image], weights: Iterator[Image]) -> Image:
+def weighted_average(sources: Sequence[Array], weights: Iterator[Image]) -> Image:
     """Weights may be half the sources' size, rounded up. Only tiles that have weight cost time."""
     frames = iter(sources)
     fused: Image = np.empty(0)
     total: Image = np.empty(0)
-    for weight in weights:
-        source = next(frames)
-        if not fused.size:
-            fused, total = np.zeros(source.shape, np.float32), np.zeros_like(weight)
-        total += weight
-        for box, share in _tiles(weight, source):
+
+    def add(source: Array, weight: Image, rows: slice) -> None:
+        if tile := _tile(weight, rows, source, 1 / peak_of(source.dtype)):
+            box, share = tile
             # A fused multiply-add would round differently with the sources swapped.
             share *= source[box]
             fused[box] += share
-        del source  # Or two frames would be held while the next is converted.
-    for box, share in _tiles(total, fused):
-        fused[box] /= share
+
+    def divide(rows: slice) -> None:
+        if tile := _tile(total, rows, fused, 1):
+            fused[tile[0]] /= tile[1]
+
+    with ThreadPoolExecutor(cv2.getNumThreads()) as pool:
+        adding: Iterable[None] = ()
+        for weight in weights:
+            list(adding)  # The frame before was added while this weight was made.
+            source = next(frames)
+            if not fused.size:
+                fused, total = np.zeros(source.shape, np.float32), np.zeros_like(weight)
+            adding = pool.map(partial(add, source, weight), strips(weight.shape))
+            total += weight
+            del source  # Or two frames would be held while the next is converted.
+        list(adding)
+        list(pool.map(divide, strips(total.shape)))
     return fused
 
 
-def _tiles(weight: Image, like: Image) -> Iterator[tuple[tuple[slice, slice], Image]]:
-    """The parts of `like` that have weight, each with a new array of it in `like`'s shape."""
+def _tile(
+    weight: Image, rows: slice, like: Array, gain: float
+) -> tuple[tuple[slice, slice], Image] | None:
+    """The part of `like` that `rows` give weight, with a new array of it in `like`'s shape."""
     scale = 1 if weight.shape == like.shape[:2] else 2
-    for top in range(0, len(weight), _TILE_ROWS):
-        # One more cell all round gives the interpolation its neighbours.
-        first = max(top - 1, 0)
-        strip = weight[first : top + _TILE_ROWS + 1]
-        used = np.flatnonzero(strip.max(axis=0) > _NEGLIGIBLE)
-        if not used.size:
-            continue
-        left, right = max(used[0] - 1, 0), used[-1] + 2
-        box = np.s_[scale * top : scale * (top + _TILE_ROWS), scale * left : scale * right]
-        height, width = like[box].shape[:2]
-        share = cv2.resize(strip[:, left:right], None, fx=scale, fy=scale)
-        yield box, spread(share[scale * (top - first) :][:height, :width], like)
+    # One more cell all round gives the interpolation its neighbours.
+    first = max(rows.start - 1, 0)
+    strip = weight[first : rows.stop + 1]
+    used = np.flatnonzero(strip.max(axis=0) > _NEGLIGIBLE)
+    if not used.size:
+        return None
+    left, right = max(used[0] - 1, 0), used[-1] + 2
+    box = np.s_[scale * rows.start : scale * rows.stop, scale * left : scale * right]
+    height, width = like[box].shape[:2]
+    share = cv2.resize(strip[:, left:right] * np.float32(gain), None, fx=scale, fy=scale)
+    return box, spread(share[scale * (rows.start - first) :][:height, :width], like)

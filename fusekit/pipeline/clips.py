@@ -19,7 +19,8 @@ from fusekit.picture import Picture
 from fusekit.pipeline.heat import measured
 from fusekit.pipeline.options import InputOptions
 from fusekit.pipeline.roles import infrared_index
-from fusekit.pipeline.sources import map_ahead, nearly_one_size, readers
+from fusekit.pipeline.sources import nearly_one_size, readers
+from fusekit.threads import map_ahead
 
 _GREY_TOLERANCE = 3 / 255
 _SHAPE_TOLERANCE = 0.02

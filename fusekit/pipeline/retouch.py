@@ -70,7 +70,7 @@ class Retouching:
                 weight = cover * (stroke.frames == index)
                 if weight.any():
                     weight = _softened(weight, self._radius)
-                    add_weighted(image, frames[index], weight)
+                    add_weighted(image, to_unit(frames[index]), weight)
                 if (name := decision_name(position)) in maps:
                     changed[name] = cv2.resize(to_unit(maps[name]), size) * kept + weight
             for name, value in ("depth", stroke.depth), ("confidence", 1):

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from fusekit.align.geometry import size_of
@@ -12,12 +11,12 @@ from fusekit.io.colour_spaces import in_space_of
 from fusekit.ops.scale import Scale, Spread, assumption, for_viewing, is_full_range, sample_type
 from fusekit.picture import Picture, Unit
 from fusekit.pipeline.holes import with_holes_closed
-from fusekit.pipeline.sources import Reader, map_ahead, sized_like
+from fusekit.pipeline.sources import Reader, sized_like
 from fusekit.spec import Task
+from fusekit.threads import map_ahead, threads_for
 
 # A stack up to this size is decoded and resampled once. A larger one is read again on each pass.
 _KEPT_BYTES = 96 * 2**20
-_DECODING_BYTES = 512 * 2**20
 
 
 class Shots:
@@ -33,7 +32,7 @@ class Shots:
         self.size = size_of(self._model.pixels)
         self.frame_bytes = self._model.pixels.nbytes
         self.keeps = len(readers) == 2 or len(readers) * self.frame_bytes < _KEPT_BYTES
-        self.threads = max(1, min(cv2.getNumThreads(), 4, _DECODING_BYTES // self.frame_bytes))
+        self.threads = threads_for(self.frame_bytes)
         self.dtypes: set[np.dtype[np.generic]] = set()
         self.has_colour = False
         self.notes: list[str] = []

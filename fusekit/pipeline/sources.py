@@ -2,18 +2,16 @@
 
 import hashlib
 import os
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any
 
 import cv2
 import numpy as np
 
-from fusekit.arrays import Array, Image, to_unit
+from fusekit.arrays import Array
 from fusekit.errors import FusekitError
 from fusekit.io.folders import job_reading, list_stack
 from fusekit.io.images import as_picture
@@ -23,8 +21,6 @@ from fusekit.io.video import is_video
 from fusekit.picture import Picture, Series
 
 Source = str | Path | Array | Picture
-T = TypeVar("T")
-R = TypeVar("R")
 
 _STRAY_ROWS = 2
 
@@ -157,41 +153,3 @@ def sized_like(picture: Picture, reference: Picture) -> Picture:
 
     alpha = None if picture.alpha is None else resized(picture.alpha)
     return replace(picture, pixels=resized(picture.pixels), alpha=alpha)
-
-
-def map_ahead(work: Callable[[T], R], items: Iterable[T], threads: int) -> Generator[R, None, None]:
-    """`map`, with the next few results computed while the caller uses this one."""
-    with ThreadPoolExecutor(threads) as pool:
-        pending: deque[Future[R]] = deque()
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-
-
-class Frames(Sequence[Image]):
-    """Images that are made on each access, so that memory doesn't grow with their number."""
-
-    def __init__(self, count: int, make: Callable[[int], Array], ahead: bool = False) -> None:
-        self._indices, self._make, self._ahead = range(count), make, ahead
-
-    def __iter__(self) -> Iterator[Image]:
-        if not self._ahead:
-            return map(self.__getitem__, self._indices)
-        # The frame that waits its turn is still in its own type, which takes less memory.
-        return map(to_unit, map_ahead(self._make, self._indices, threads=1))
-
-    def __len__(self) -> int:
-        return len(self._indices)
-
-    @overload
-    def __getitem__(self, index: int) -> Image: ...
-    @overload
-    def __getitem__(self, index: slice) -> Sequence[Image]: ...
-    def __getitem__(self, index: int | slice) -> Image | Sequence[Image]:
-        if isinstance(index, slice):
-            chosen = self._indices[index]
-            return Frames(len(chosen), lambda n: self._make(chosen[n]), self._ahead)
-        return to_unit(self._make(self._indices[index]))

@@ -15,11 +15,12 @@ from fusekit.arrays import Array, Image, at_depth, from_unit, peak_of, to_unit
 from fusekit.ops.colour import luma, with_luma, with_luma_under_colour
 from fusekit.ops.scale import Scale
 from fusekit.picture import Picture
+from fusekit.pipeline.frames import Frames
 from fusekit.pipeline.holes import Patchwork
 from fusekit.pipeline.scene import Scene
 from fusekit.pipeline.shots import Shots
-from fusekit.pipeline.sources import Frames
 from fusekit.spec import MethodSpec, Task
+from fusekit.threads import threads_for
 
 # Larger frames are not prepared while the method works, which would hold two more of them.
 _READ_AHEAD_BYTES = 80 * 2**20
@@ -34,6 +35,8 @@ class StackScene(Scene):
     crop: bool
     vivid: bool
     """Whether colour is the reading of a scan, which must not fade where the result is bright."""
+    any_type: bool
+    """Whether the method takes frames of whole numbers as they are."""
     _placed: dict[int, Picture] = field(default_factory=dict)
     _holed: list[Picture] = field(default_factory=list)
     """The first frame that was seen to have holes."""
@@ -64,6 +67,7 @@ class StackScene(Scene):
             shots=shots,
             reference=reference,
             crop=crop,
+            any_type=method is not None and method.any_type,
             vivid=is_for_scans and task in (Task.MEDICAL, None),
             eyes=shots.scale.straight() if shots.scale and any_scale else shots.scale,
         )
@@ -80,7 +84,9 @@ class StackScene(Scene):
         def make(number: int) -> Array:
             return _with_channels(self._shown(positions[number]), colour=colour)
 
-        return Frames(len(positions), make, self.shots.frame_bytes < _READ_AHEAD_BYTES)
+        if self.any_type:
+            return Frames(len(positions), make, threads=threads_for(2 * self.shots.frame_bytes))
+        return Frames(len(positions), make, to_unit, self.shots.frame_bytes < _READ_AHEAD_BYTES)
 
     def restore(self, result: Image) -> Picture:
         if len(self.names) == 2 and self._colour is not None:
@@ -137,7 +143,8 @@ class StackScene(Scene):
 
     @cached_property
     def _pair(self) -> list[Image]:
-        return [to_unit(self._shown(index)) for index in self.positions]
+        first, second = pair = [self._shown(index) for index in self.positions]
+        return pair if self.any_type and first.ndim == second.ndim else list(map(to_unit, pair))
 
     @property
     def _colour(self) -> Image | None:

@@ -14,8 +14,8 @@ from fusekit.io.progress import progress
 from fusekit.picture import Unit
 from fusekit.pipeline.options import InputOptions
 from fusekit.pipeline.shots import Shots
-from fusekit.pipeline.sources import map_ahead
 from fusekit.spec import Task
+from fusekit.threads import map_ahead
 
 log = logging.getLogger(__name__)
 

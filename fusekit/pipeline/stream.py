@@ -16,10 +16,11 @@ from fusekit.pipeline.heat import measured, needs_curve
 from fusekit.pipeline.pair import PairScene
 from fusekit.pipeline.prepare import prepare, rig_layout
 from fusekit.pipeline.rig import Pair, find_rig
-from fusekit.pipeline.sources import map_ahead, readers
+from fusekit.pipeline.sources import readers
 from fusekit.pipeline.steady import Steady
 from fusekit.pipeline.thermal_scene import ThermalScene
 from fusekit.spec import Task
+from fusekit.threads import map_ahead
 
 
 def fused_frames(

@@ -11,9 +11,10 @@ from fusekit.ops.sweep import distinct_frames
 from fusekit.pipeline.options import InputOptions
 from fusekit.pipeline.options.retouch import parted
 from fusekit.pipeline.shots import Shots
-from fusekit.pipeline.sources import Reader, map_ahead
+from fusekit.pipeline.sources import Reader
 from fusekit.pipeline.stack_layout import find_layout
 from fusekit.spec import Task
+from fusekit.threads import map_ahead
 
 # So short a clip is quick to fuse whole, and is more often a stack that was saved as one.
 _FUSED_WHOLE = 32

@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import tempfile
 from collections import defaultdict
-from dataclasses import astuple
 from functools import cache, partial
 from itertools import product
 from pathlib import Path
@@ -19,7 +18,14 @@ import fusekit
 from fusekit.io.images import read_picture
 from fusekit.jobs.training_sets import blur_dataset
 from tests.benchmarks import macro_scenes
-from tests.benchmarks.harness import FUSEKIT, data_folder, process_cost, report, warm_seconds
+from tests.benchmarks.harness import (
+    FUSEKIT,
+    data_folder,
+    process_cost,
+    report,
+    side_by_side,
+    warm_seconds,
+)
 from tests.pictures import save
 
 LYTRO_TARGETS = {"qmi": 1.18, "qg": 0.7630, "qy": 0.9895, "qcb": 0.8115}
@@ -149,17 +155,15 @@ def write_small_stack(folder, photo, suffix, breathing):
 
 
 def beside_focus_stack(title, stack, program, most_time, most_memory=None):
-    """The two take turns, since a machine's speed drifts."""
     commands = [[FUSEKIT, "fuse", stack, "-m", "fast-focus", "-o", "out.png"]]
     if program:
         commands.append([program, "--output=out.png", *sorted(stack.iterdir())])
-    runs = [[astuple(process_cost(command, 1)) for command in commands] for _ in range(5)]
-    ours, *peer = np.median(runs, axis=0)
-    report(f"{title}: whole process", ours[0], unit="s")
-    report("  peak memory", ours[1], unit="MB")
-    for time, memory in (ours / theirs for theirs in peer):
-        report("  share of focus-stack's time", time, at_most=most_time)
-        report("  share of focus-stack's memory", memory, at_most=most_memory)
+    ours, *peers = side_by_side(*commands)
+    report(f"{title}: whole process", ours.seconds, unit="s")
+    report("  peak memory", ours.megabytes, unit="MB")
+    for peer in peers:
+        report("  share of focus-stack's time", ours.seconds / peer.seconds, at_most=most_time)
+        report("  share of its memory", ours.megabytes / peer.megabytes, at_most=most_memory)
 
 
 def speed(options):

@@ -10,7 +10,7 @@ import fusekit
 from fusekit.arrays import from_unit, to_unit
 from fusekit.methods.fast_focus import MODEL, scoring
 from fusekit.methods.fast_focus.fuse import fuse
-from fusekit.pipeline.sources import Frames
+from fusekit.pipeline.frames import Frames
 from fusekit.runtime import weights
 from fusekit.runtime.context import Context
 from fusekit.runtime.graph_network import GraphNetwork

@@ -25,4 +25,5 @@ SPEC = MethodSpec(
     params=decision_params(min_region=0.01, radius=2, epsilon=0.01),
     model=MODEL,
     best_for=(Task.MULTI_FOCUS,),
+    any_type=True,
 )

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
-from fusekit.arrays import Image, strips
+from fusekit.arrays import Image, strips, to_unit
 from fusekit.ops.weighting import add_weighted, spread
 
 _SIDE = 64
@@ -25,7 +25,7 @@ _VISIBLE = 2 / 255
 def thumbnail(image: Image) -> Image:
     height, width = image.shape[:2]
     size = [max(_SIDE * side // max(height, width), 1) for side in (width, height)]
-    samples = cv2.resize(image, [_SAMPLES * side for side in size])
+    samples = to_unit(cv2.resize(image, [_SAMPLES * side for side in size]))
     return cv2.resize(samples, size, interpolation=cv2.INTER_AREA)
 
 
