@@ -65,7 +65,7 @@ def _png(picture: Picture) -> bytes:
     icc = picture.metadata.profile(colour=samples.ndim == 3)
     if picture.alpha is not None:
         samples = with_alpha(samples, picture.alpha)
-    return encode_png(samples, icc, _exif(picture), white, picture.pixel_size)
+    return encode_png(samples, icc, _exif(picture), picture.metadata.xmp, white, picture.pixel_size)
 
 
 def _netpbm(path: Path, picture: Picture) -> bytes:
@@ -85,6 +85,7 @@ def _netpbm(path: Path, picture: Picture) -> bytes:
 def _webp(path: Path, picture: Picture, samples: Array) -> bytes:
     blocks = {
         cv2.IMAGE_METADATA_EXIF: _exif(picture),
+        cv2.IMAGE_METADATA_XMP: picture.metadata.xmp,
         cv2.IMAGE_METADATA_ICCP: picture.metadata.profile(colour=True),
     }
     if picture.alpha is not None:

@@ -12,6 +12,7 @@ from fusekit.errors import FusekitError, UsageError
 from fusekit.io import formats
 from fusekit.io.encoders import encode_picture
 from fusekit.io.folders import peek_at_pictures
+from fusekit.io.formats.header import Header
 from fusekit.io.images import read_header
 from fusekit.io.series import write_series
 from fusekit.io.writing.results import Content
@@ -23,18 +24,18 @@ PNG_METRES = 65.535
 
 
 def lossless_format(sources: Sequence[Path]) -> str:
-    """PNG, but for sources whose axes or values only a TIFF can hold."""
+    """PNG, but for sources whose axes, values or place on the map only a TIFF can hold."""
     with suppress(FusekitError, IndexError):  # The item's own run will report it.
         files = peek_at_pictures(sources[0]) if sources[0].is_dir() else sources
-        if all(map(_needs_tiff, dict.fromkeys([files[-1], files[0]]))):
+        ends = dict.fromkeys([files[-1], files[0]])
+        tiffs = [read_header(path) for path in ends if path.suffix.lower() in formats.TIFF]
+        is_mapped = any(header.metadata.georeference for header in tiffs)
+        if is_mapped or sum(map(_needs_tiff, tiffs)) == len(ends):
             return "ome.tif" if files[-1].stem.lower().endswith(".ome") else "tif"
     return "png"
 
 
-def _needs_tiff(path: Path) -> bool:
-    if path.suffix.lower() not in formats.TIFF:
-        return False
-    header = read_header(path)
+def _needs_tiff(header: Header) -> bool:
     has_axes = header.axes.times * header.axes.channels > 1
     return has_axes or not np.can_cast(header.dtype, np.uint16)
 

@@ -7,6 +7,7 @@ import numpy as np
 from fusekit.align.geometry import resizing, size_of
 from fusekit.align.layout import Layout, Placement
 from fusekit.align.transform import Transform
+from fusekit.io import georeference
 from fusekit.ops.legend import enlargement
 from fusekit.picture import Picture, Role, Series
 from fusekit.pipeline.options import InputOptions
@@ -26,7 +27,8 @@ def on_blank(infrared: Picture, options: InputOptions) -> tuple[list[Picture], L
     factor = 1 if options.legend is False else enlargement(len(infrared.pixels))
     width, height = size_of(infrared.pixels)
     pixels = np.full((height * factor, width * factor), 128, np.uint8)
-    blank = Picture(pixels, infrared.name, infrared.metadata, role=Role.THERMAL)
+    metadata = georeference.enlarged(infrared.metadata, pixels)
+    blank = Picture(pixels, infrared.name, metadata, role=Role.THERMAL)
     enlarged = Placement(Transform(resizing(factor, factor)))
     return [infrared, blank], Layout(1, {0: enlarged, 1: Placement()})
 

@@ -17,12 +17,13 @@ from fusekit.align.layout import Layout
 from fusekit.align.transform import Transform
 from fusekit.align.warp import bounding_box, shared_box
 from fusekit.arrays import Array, Image, at_depth, from_unit, strips, to_unit
+from fusekit.io import georeference
 from fusekit.ops import thermal
 from fusekit.ops.colour import luma, with_luma
 from fusekit.ops.palettes import KnownPalette
 from fusekit.ops.scale import Scale, assumption, for_viewing
 from fusekit.ops.weighting import spread
-from fusekit.picture import Picture, Role, Unit
+from fusekit.picture import Metadata, Picture, Role, Unit
 from fusekit.pipeline.heat import heat_of, measured
 from fusekit.pipeline.holes import opacity, presence, with_holes_closed
 from fusekit.pipeline.options import InputOptions
@@ -142,7 +143,7 @@ class PairScene(Scene):
         return Picture(
             whole,
             "fused",
-            self.visible.metadata,
+            self._on_map(self.visible.metadata),
             Unit.LIGHT,
             alpha=None if alpha is None or alpha.min() == 255 else alpha,
             pixel_size=self.visible.pixel_size,
@@ -152,14 +153,16 @@ class PairScene(Scene):
         """Outside its view, the infrared is 0, or NaN for floats."""
         if index == self.layout.reference:
             alpha = None if self.visible.alpha is None else self._cropped(self.visible.alpha)
-            return replace(self.visible, pixels=self._cropped(self.visible.pixels), alpha=alpha)
+            pixels, tags = self._cropped(self.visible.pixels), self._on_map(self.visible.metadata)
+            return replace(self.visible, pixels=pixels, metadata=tags, alpha=alpha)
         values = self.infrared.pixels
         missing = np.nan if values.dtype.kind == "f" else 0
         whole = np.full((*self.visible.pixels.shape[:2], *values.shape[2:]), missing, values.dtype)
         seen = self._thermal_alpha()[self.box] > 0
         whole[self.box][seen] = self.placed(values)[seen]
-        size = self.visible.pixel_size
-        return replace(self.infrared, pixels=self._cropped(whole), alpha=None, pixel_size=size)
+        placed = replace(self.infrared, pixels=self._cropped(whole), alpha=None)
+        tags = self._on_map(placed.metadata)
+        return replace(placed, metadata=tags, pixel_size=self.visible.pixel_size)
 
     def scored(self) -> Iterator[Array]:
         heat = self.infrared.pixels
@@ -192,6 +195,14 @@ class PairScene(Scene):
         seen = self.transform.coverage(*sizes, self.box, feather=1) > 0
         alpha[self.box] = seen * self.placed(opacity(self.infrared))
         return alpha
+
+    def _on_map(self, metadata: Metadata) -> Metadata:
+        """With the result's place: the photo's, or that of an infrared frame on its very pixels."""
+        place = self.visible.metadata.georeference
+        if not place and self._is_in_place:
+            place = self.infrared.metadata.georeference
+        metadata = replace(metadata, georeference=place)
+        return georeference.cropped(metadata, self.box) if self.options.crop else metadata
 
     def _cropped(self, whole: Array) -> Array:
         return whole[self.box] if self.options.crop else whole

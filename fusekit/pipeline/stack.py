@@ -12,6 +12,7 @@ from fusekit.align.margins import exposure_curve, fill_margins, histogram_curve
 from fusekit.align.motion import differ_in_exposure
 from fusekit.align.warp import shared_box
 from fusekit.arrays import Array, Image, at_depth, from_unit, peak_of, to_unit
+from fusekit.io import georeference
 from fusekit.ops.colour import luma, with_luma, with_luma_under_colour
 from fusekit.ops.scale import Scale
 from fusekit.picture import Picture
@@ -97,6 +98,7 @@ class StackScene(Scene):
         picture = replace(
             self.reference,
             name="fused",
+            metadata=georeference.cropped(self.reference.metadata, self.box),
             alpha=None if matte is None or matte.min() == 255 else matte,
             no_data=self._holed[0].no_data if self._holed and self.eyes else None,
         )
@@ -178,7 +180,7 @@ class StackScene(Scene):
             ends = (self.units.lowest, self.units.highest) if self.units else (0, 1)
             np.clip(pixels, *ends, out=pixels)
         # Only the reference's place on the map holds for the reference's pixels.
-        place = self.reference.metadata.georeference
+        place = georeference.cropped(self.reference.metadata, self.box).georeference
         metadata = replace(picture.metadata, georeference=place)
         return replace(picture, pixels=pixels, alpha=alpha, metadata=metadata)
 

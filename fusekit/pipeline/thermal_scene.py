@@ -12,6 +12,7 @@ from PIL.ExifTags import IFD
 
 from fusekit.arrays import Array, Image
 from fusekit.errors import UsageError
+from fusekit.io import georeference
 from fusekit.io.metadata import camera_tags, parsed_exif
 from fusekit.ops import legend, thermal
 from fusekit.ops.heat_scale import Degrees, HeatScale, Legend
@@ -54,7 +55,8 @@ class ThermalScene(PairScene):
         pixels = legend.with_legend(result.pixels, key, self._degrees, self._extremes())
         alpha = None if result.alpha is None else legend.widened_alpha(result.alpha, pixels)
         pixel_size = result.pixel_size if len(pixels) == len(result.pixels) else None
-        return replace(result, pixels=pixels, alpha=alpha, pixel_size=pixel_size)
+        tags = georeference.enlarged(result.metadata, pixels)
+        return replace(result, pixels=pixels, metadata=tags, alpha=alpha, pixel_size=pixel_size)
 
     def part_of(self, result: Array) -> Array:
         size = self.size if self.options.crop else self.whole_size

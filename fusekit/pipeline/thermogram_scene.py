@@ -55,7 +55,7 @@ class ThermogramScene(ThermalScene):
             whole[self.visible.alpha == 0] = 0
         cv2.copyTo(from_unit(result, whole.dtype), is_seen.view(np.uint8), whole[self.box])
         pixels = np.ascontiguousarray(whole[self.box]) if self.options.crop else whole
-        metadata = replace(self.visible.metadata, icc=None)
+        metadata = replace(self._on_map(self.visible.metadata), icc=None)
         return Picture(pixels, "fused", metadata, Unit.LIGHT, pixel_size=self.visible.pixel_size)
 
     def facts(self) -> dict[str, Any]:

@@ -160,7 +160,7 @@ def drone_picture(tmp_path):
     return read_picture(save(tmp_path / "drone.jpg", noise(), exif=exif, xmp=DRONE_XMP))
 
 
-@pytest.mark.parametrize("suffix", [".jpg", ".tif"])
+@pytest.mark.parametrize("suffix", [".jpg", ".tif", ".png", ".webp"])
 def test_a_drones_pose_is_kept_and_no_other_xmp(tmp_path, drone_picture, suffix):
     path = written(tmp_path / f"a{suffix}", drone_picture)
     with Image.open(path) as image:
@@ -190,14 +190,16 @@ def test_the_pose_reaches_a_result_and_never_a_report(cli, tmp_path, drone_pictu
 
 @pytest.mark.skipif(not shutil.which("exiftool"), reason="needs exiftool")
 def test_exiftool_finds_position_and_pose(tmp_path, drone_picture):
-    paths = [written(tmp_path / name, drone_picture) for name in ("a.jpg", "a.tif", "a.ome.tif")]
+    paths = [
+        written(tmp_path / name, drone_picture) for name in ("a.jpg", "a.tif", "a.ome.tif", "a.png")
+    ]
     for tags in json.loads(subprocess.check_output(["exiftool", "-json", "-n", *paths])):
         assert (tags["GPSLatitudeRef"], tags["ExposureTime"]) == ("N", 0.008)
         assert (float(tags["GimbalYawDegree"]), float(tags["RelativeAltitude"])) == (-82.4, 41.9)
         assert "Warning" not in tags
 
 
-def test_a_georeference_holds_for_an_uncropped_result_only(tmp_path):
+def test_a_georeference_for_another_shape_is_not_written(tmp_path):
     tags = [
         (33550, "d", 3, (0.05, 0.05, 0)),
         (33922, "d", 6, (0, 0, 0, 500_000.25, 4_100_000.5, 0)),

@@ -83,6 +83,7 @@ def encode_png(
     samples: Array,
     icc: bytes | None,
     exif: bytes | None,
+    xmp: bytes | None,
     white: int | None,
     pixel_size: tuple[float, float] | None,
 ) -> bytes:
@@ -98,6 +99,7 @@ def encode_png(
     chunks = {
         b"iCCP": icc and b"ICC profile\0\0" + zlib.compress(icc),
         b"eXIf": exif,
+        b"iTXt": xmp and b"XML:com.adobe.xmp" + bytes(5) + xmp,
         b"pHYs": struct.pack(">IIB", *per_metre, 1) if has_size else None,
         b"tEXt": f"{_WHITE}\0{white}".encode() if white else None,
     }
