@@ -21,9 +21,9 @@ _STRIP_PIXELS = 32_768
 _OPENCV_DEPTHS = {np.dtype(np.uint8): cv2.CV_8U, np.dtype(np.uint16): cv2.CV_16U}
 
 
-def strips(shape: Sequence[int], overlap: int = 0) -> Iterator[slice]:
+def strips(shape: Sequence[int], overlap: int = 0, pixels: int = _STRIP_PIXELS) -> Iterator[slice]:
     """Runs of rows, such that a window `overlap + 1` rows high has each position in just one."""
-    step = max(_STRIP_PIXELS // shape[1], 8 * overlap, 1)
+    step = max(pixels // shape[1], 8 * overlap, 1)
     for top in range(0, shape[0] - overlap, step):
         yield slice(top, min(top + step + overlap, shape[0]))
 

@@ -100,7 +100,10 @@ class MethodSpec:
     any_scale: bool = False
     """Whether it commutes with a gain and an offset, so that no value need be compressed for it."""
     any_type: bool = False
-    """Whether its sources may also be uint8 or uint16 at full range, which spares their floats."""
+    """Whether its sources may also be uint8 or uint16 at full range, which spares their floats.
+
+    An infrared pair may then be in colour too, of which the method takes the luma itself.
+    """
     paints_heat: bool = False
     """Whether it returns RGB by `Context.shading`, from a thermal frame and perhaps no photo."""
     hides_seam: bool = False

@@ -6,7 +6,8 @@ from functools import reduce
 import cv2
 import numpy as np
 
-from fusekit.arrays import Array, Image, peak_of, strips
+from fusekit.arrays import Array, Image, from_unit, peak_of, strips, to_unit
+from fusekit.ops.weighting import spread
 
 # MATLAB's rgb2gray, which the published metrics use.
 LUMA_WEIGHTS = np.array([[0.298936, 0.587043, 0.114021]], dtype=np.float32)
@@ -56,6 +57,53 @@ def with_luma(colour: Image, new_luma: Image) -> Image:
     for rows in strips(colour.shape):
         cv2.merge(_relit_channels(colour[rows], np.clip(new_luma[rows], 0, 1)), result[rows])
     return result
+
+
+def relit(photo: Array, new_luma: Image, share: Image | None = None) -> Array:
+    """`with_luma` for a few rows of any type, of which only `share` comes through.
+
+    Most pixels have room for their chroma. Their integer channels all move by one step.
+    """
+    if photo.ndim == 2 or photo.dtype.kind == "f":
+        return _relit_as_floats(photo, new_luma, share)
+    change = new_luma - unit_luma(photo)
+    rise, fall = _steps(change, photo.dtype)
+    red, green, blue = channels = cv2.split(photo)
+    top, bottom = cv2.max(cv2.max(red, green), blue), cv2.min(cv2.min(red, green), blue)
+    is_tight = cv2.add(top, rise) - fall == peak_of(photo.dtype)
+    is_tight |= cv2.subtract(bottom, fall) + rise == 0
+    if len(tight := np.flatnonzero(is_tight)) > top.size // 3:
+        return _relit_as_floats(photo, new_luma, share)
+    if share is not None:
+        rise, fall = _steps(change * share, photo.dtype)
+    # Unsigned integers wrap, so this one step leads down as well as up.
+    step = rise - fall
+    moved = [channel + step for channel in channels]
+    if len(tight):
+        colours = cv2.merge([channel.take(tight[None]) for channel in channels])
+        shares = None if share is None else share.take(tight[None])
+        fitted = _relit_as_floats(colours, new_luma.take(tight[None]), shares)
+        for channel, values in zip(moved, cv2.split(fitted), strict=True):
+            channel.put(tight, values)
+    return cv2.merge(moved)
+
+
+def _steps(change: Image, dtype: np.dtype[np.generic]) -> tuple[Array, Array]:
+    return from_unit(change, dtype), from_unit(-change, dtype)
+
+
+def _relit_as_floats(photo: Array, new_luma: Image, share: Image | None) -> Array:
+    colour = to_unit(photo)
+    return from_unit(blended(with_luma(colour, new_luma), colour, share), photo.dtype)
+
+
+def blended(over: Image, under: Image, share: Image | None) -> Image:
+    """`share` of one image and the rest of another, which may be grey. None stands for all."""
+    if share is None:
+        return over
+    return cv2.blendLinear(
+        over, spread(under, over) if under.ndim == 2 else under, share, 1 - share
+    )
 
 
 def with_luma_under_colour(colour: Image, new_luma: Image) -> Image:

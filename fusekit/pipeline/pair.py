@@ -19,9 +19,9 @@ from fusekit.align.warp import bounding_box, shared_box
 from fusekit.arrays import Array, Image, at_depth, from_unit, strips, to_unit
 from fusekit.io import georeference
 from fusekit.ops import thermal
-from fusekit.ops.colour import luma, with_luma
+from fusekit.ops.colour import blended, relit, unit_luma, with_luma
 from fusekit.ops.palettes import KnownPalette
-from fusekit.ops.scale import Scale, assumption, for_viewing
+from fusekit.ops.scale import Scale, assumption, for_viewing, is_full_range
 from fusekit.ops.weighting import spread
 from fusekit.picture import Metadata, Picture, Role, Unit
 from fusekit.pipeline.heat import heat_of, measured
@@ -30,6 +30,7 @@ from fusekit.pipeline.options import InputOptions
 from fusekit.pipeline.scene import Scene
 from fusekit.pipeline.sources import nearly_one_size, sized_like
 from fusekit.spec import Task
+from fusekit.threads import each_strip
 
 _FEATHER_SHARE = 0.04
 
@@ -49,6 +50,8 @@ class PairScene(Scene):
     """That the infrared source was drawn in."""
     hides_seam: bool = False
     """Whether the result's greys may change, so as to meet the photo's around `box`."""
+    any_type: bool = False
+    """Whether the method takes frames as they are stored, colour and all."""
 
     @classmethod
     def of(cls, pair: Sequence[Picture], layout: Layout, task: Task, options: InputOptions) -> Self:
@@ -105,10 +108,10 @@ class PairScene(Scene):
         return values if self._is_in_place else self.transform.warp(values, self.box)
 
     def frames(self) -> Sequence[Image]:
-        colour, grey = self._whole[self.box], np.empty(self.size[::-1], np.float32)
-        for rows in strips(grey.shape):
-            grey[rows] = luma(to_unit(colour[rows]))
-        return [self._heat, grey]
+        photo = self._whole[self.box]
+        if not self.any_type:
+            return [self._heat, unit_luma(photo)]
+        return [self.infrared.pixels if self._is_heat_as_stored else self._heat, photo]
 
     def restore(self, result: Image) -> Picture:
         """In strips, since floats for a whole photo take more time than the method does."""
@@ -128,18 +131,23 @@ class PairScene(Scene):
         is_colour = photo.ndim == 3 or result.ndim == 3 or bool(self.options.palette)
         whole = self._canvas(dtype, is_colour)
         inside = whole if self.options.crop else whole[self.box]
-        for rows in strips(inside.shape):
+        is_plain = photo.dtype == dtype and light is None and not self.options.palette
+        heat = None if is_plain else self._heat
+
+        def fill(rows: slice) -> None:
+            seen = None if share is None else share[rows]
+            if heat is None:
+                inside[rows] = relit(photo[rows], result[rows], seen)
+                return
             colour = to_unit(photo[rows])
             fused = with_luma(colour, result[rows])
             if self.options.palette:
-                fused = thermal.tinted(fused, self._heat[rows], self.options.palette)
+                fused = thermal.tinted(fused, heat[rows], self.options.palette)
             if light is not None:  # Where the photo has no data, the heat shows alone.
-                own = spread(light[rows], fused)
-                fused = own * fused + (1 - own) * spread(self._heat[rows], fused)
-            if share is not None:
-                colour = np.dstack([colour] * 3) if colour.ndim < fused.ndim else colour
-                fused = cv2.blendLinear(fused, colour, share[rows], 1 - share[rows])
-            inside[rows] = from_unit(fused, dtype)
+                fused = blended(fused, heat[rows], light[rows])
+            inside[rows] = from_unit(blended(fused, colour, seen), dtype)
+
+        each_strip(fill, inside.shape)
         return Picture(
             whole,
             "fused",
@@ -166,8 +174,7 @@ class PairScene(Scene):
 
     def scored(self) -> Iterator[Array]:
         heat = self.infrared.pixels
-        is_as_stored = not (self.options.thermal_range or self.options.black_hot)
-        if not (is_as_stored and heat.dtype == np.uint8 and self.placed(heat) is heat):
+        if not self._is_heat_as_stored:
             heat = from_unit(self._heat, np.uint8 if heat.dtype == np.uint8 else np.uint16)
         return iter([heat, self._whole[self.box]])
 
@@ -177,6 +184,13 @@ class PairScene(Scene):
     @cached_property
     def _is_in_place(self) -> bool:
         return _is_registered(self.transform, self.infrared, self.visible)
+
+    @property
+    def _is_heat_as_stored(self) -> bool:
+        infrared, options = self.infrared, self.options
+        is_changed = options.thermal_range or options.black_hot or self.curve
+        is_picture = infrared.pixels.dtype == np.uint8 and infrared.role is not Role.THERMAL
+        return is_picture and is_full_range(infrared) and self._is_in_place and not is_changed
 
     @cached_property
     def _heat(self) -> Image:

@@ -6,6 +6,7 @@ Each kind of scene is imported when it is needed, since start-up is most of a sm
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
+from operator import call
 from typing import TYPE_CHECKING
 
 from fusekit.align.layout import Layout, Placement
@@ -16,6 +17,7 @@ from fusekit.pipeline.roles import comes_registered, infrared_index, task_of
 from fusekit.pipeline.scene import Scene
 from fusekit.pipeline.sources import Reader
 from fusekit.spec import FUSION_TASKS, MethodSpec, Task
+from fusekit.threads import map_at_once
 
 if TYPE_CHECKING:
     from fusekit.pipeline.pair import PairScene
@@ -46,7 +48,9 @@ def prepare(
     if task is Task.IR_VISIBLE or task is Task.DEPTH:
         paints_heat = bool(method and method.paints_heat)
         pair = _pair(readers, task, options, layout, must_align, paints_heat)
-        return replace(pair, hides_seam=bool(method and method.hides_seam))
+        if not method:
+            return pair
+        return replace(pair, hides_seam=method.hides_seam, any_type=method.any_type)
     if options.needs_rig:
         raise UsageError("--points, --align lens and --align dense are for infrared/visible pairs")
     if option := options.speaks_of_infrared:
@@ -91,7 +95,7 @@ def _pair(
         return _kind_of_scene(task, paints_heat).of(alone, layout, task, options)
     if len(readers) != 2:
         raise UsageError(f"the {task} task takes 2 pictures, not {len(readers)}")
-    pair = [read() for read in readers]
+    pair = map_at_once(call, readers)
     index = 1 - layout.reference if layout else infrared_index(pair[0], pair[1], options.order)
     from fusekit.pipeline.thermal_source import ThermalSource
 

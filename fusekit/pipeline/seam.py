@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from fusekit.arrays import Array, Image, strips, to_unit
-from fusekit.ops.colour import luma
-from fusekit.ops.weighting import spread
+from fusekit.arrays import Array, Image
+from fusekit.ops.colour import unit_luma
+from fusekit.threads import each_strip
 
 _CELLS = 64
 _SAMPLES_A_CELL = 4
@@ -23,8 +23,8 @@ def levelled(fused: Image, photo: Array, share: Image) -> Image:
     step = max(min(share.shape) // (_CELLS * _SAMPLES_A_CELL), 1)
     seen = share[::step, ::step]
     at_edge = 4 * seen * (1 - seen)
-    grey = luma(to_unit(np.ascontiguousarray(photo[::step, ::step])))
-    lead = luma(np.ascontiguousarray(fused[::step, ::step])) - grey
+    grey = unit_luma(photo[::step, ::step])
+    lead = fused[::step, ::step] - grey
     size = [max(round(side * _CELLS / max(seen.shape)), 1) for side in seen.shape[::-1]]
     weights, leads, rooms = (
         cv2.resize(at_edge * x, size, interpolation=cv2.INTER_AREA)
@@ -41,13 +41,17 @@ def levelled(fused: Image, photo: Array, share: Image) -> Image:
     offset = total / np.where(total > 0, _shepard(weights), _shepard(rooms))
     offset = np.maximum(offset, _LEAST_SLOPE - 1) * near * near * (3 - 2 * near)
     result: Image = cv2.resize(offset.astype(np.float32), share.shape[::-1])
-    result = np.dstack([result] * 3) if fused.ndim == 3 else result
-    for rows in strips(result.shape):
+
+    def level(rows: slice) -> None:
         own, by = fused[rows], result[rows]
         # What is far darker than the photo already, as a sky beside a warm wall is, stays.
-        dark = np.minimum(own, spread(luma(to_unit(photo[rows])) / 2, own))
-        floor = cv2.addWeighted(own, _LEAST_SLOPE, dark, 1 - _LEAST_SLOPE, 0)
-        result[rows] = cv2.max(own - by + own * np.minimum(by, 0), floor)
+        dark = cv2.min(own, unit_luma(photo[rows], 1 / 2))
+        floor = cv2.addWeighted(own, _LEAST_SLOPE, dark, 1 - _LEAST_SLOPE, 0, dark)
+        moved = cv2.subtract(own, by)
+        cv2.accumulateProduct(own, cv2.threshold(by, 0, 0, cv2.THRESH_TRUNC)[1], moved)
+        cv2.max(moved, floor, by)
+
+    each_strip(level, result.shape)
     return result
 
 

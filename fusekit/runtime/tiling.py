@@ -8,10 +8,12 @@ import cv2
 import numpy as np
 
 from fusekit.arrays import Array, Image
+from fusekit.threads import map_ahead
 
 Window = tuple[slice, slice]
 
 _SMALLEST_SIDE = 32
+_MOST_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -43,15 +45,16 @@ class Tiling:
     size: tuple[int, int] | None = None
     """The height and width of every input, for a network that takes no other. A tile must fit."""
 
-    def run(self, function: Callable[[Tile], Array], *planes: Image) -> Array:
+    def run(self, function: Callable[[Tile], Array], *planes: Image, threads: int = 1) -> Array:
         """Assemble `function(tile)`, whose first two axes are rows and columns, without padding.
 
-        If memory runs out, it starts again with smaller tiles.
+        As many tiles as `threads` run side by side. If memory runs out, it starts again with
+        smaller ones.
         """
         side = self.side
         while True:
             try:
-                whole = self._assemble(function, planes, side)
+                whole = self._assemble(function, planes, side, threads)
             except MemoryError:
                 side //= 2
                 if side < max(self.reach, _SMALLEST_SIDE):
@@ -67,7 +70,7 @@ class Tiling:
         return Tile([self._padded(plane, window) for plane in planes], window, window == everything)
 
     def _assemble(
-        self, function: Callable[[Tile], Array], planes: Sequence[Image], side: int
+        self, function: Callable[[Tile], Array], planes: Sequence[Image], side: int, threads: int
     ) -> Array:
         height, width = map(self._covered, planes[0].shape[:2])
         if self.size:
@@ -76,11 +79,18 @@ class Tiling:
             fits = height * width <= side * side
         if fits:
             return function(self.cut(planes))
-        whole = None
-        for (rows, kept_rows), (columns, kept_columns) in itertools.product(
-            self._spans(height, side), self._spans(width, side)
-        ):
-            part = function(self.cut(planes, (rows, columns)))
+
+        def fused(spans: tuple[Window, Window]) -> tuple[Array, Window, Window]:
+            (rows, _), (columns, _) = spans
+            return function(self.cut(planes, (rows, columns))), *spans
+
+        whole, tiles = None, itertools.product(self._spans(height, side), self._spans(width, side))
+        parts = (
+            map_ahead(fused, tiles, min(threads, _MOST_AT_ONCE))
+            if threads > 1
+            else map(fused, tiles)
+        )
+        for part, (rows, kept_rows), (columns, kept_columns) in parts:
             if whole is None:
                 shape = height // self.stride, width // self.stride, *part.shape[2:]
                 whole = np.empty(shape, part.dtype)

@@ -13,7 +13,9 @@ def name_summed_shapes(graph: onnx.ModelProto, examples: Mapping[str, Sequence[i
     traced = onnx.ModelProto()
     traced.CopyFrom(graph)
     for given in traced.graph.input:
-        for axis, length in zip(given.type.tensor_type.shape.dim, examples[given.name], strict=True):
+        for axis, length in zip(
+            given.type.tensor_type.shape.dim, examples[given.name], strict=True
+        ):
             axis.dim_value = length
     shapes = {
         value.name: [axis.dim_value for axis in value.type.tensor_type.shape.dim]

@@ -58,5 +58,6 @@ SPEC = MethodSpec(
         gpu_from_megapixels=500,
     ),
     best_for=(Task.IR_VISIBLE,),
+    any_type=True,
     hides_seam=True,
 )

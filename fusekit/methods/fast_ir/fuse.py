@@ -1,25 +1,28 @@
+import math
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
-from fusekit.arrays import Image, strips
+from fusekit.arrays import Array, Image, strips
 from fusekit.methods.fast_ir import FIRST_ARCHITECTURE
 from fusekit.methods.fast_ir.bands import GRID, background_levels, join, roll_off, split
+from fusekit.ops.colour import unit_luma
 from fusekit.runtime.context import Context, Fused
 from fusekit.runtime.tiling import Tile, Tiling
 
-TILING = Tiling(1536, reach=8 * GRID, multiple=GRID)
+TILING = Tiling(1024, reach=4 * GRID, multiple=GRID)
+_LEVEL_SAMPLES = 2**17
 
 
-def fuse(sources: Sequence[Image], context: Context, heat: float) -> Fused:
+def fuse(sources: Sequence[Array], context: Context, heat: float) -> Fused:
     infrared, visible = sources
-    levels = background_levels(np.ascontiguousarray(x[::2, ::2]) for x in (infrared, visible))
-    levels = context.steady(levels)
+    step = max(math.isqrt(math.prod(infrared.shape[:2]) // _LEVEL_SAMPLES), 2)
+    levels = context.steady(background_levels(unit_luma(x[::step, ::step]) for x in sources))
     shoulder = (FIRST_ARCHITECTURE | context.network.architecture)["shoulder"]
 
     def fuse_tile(tile: Tile) -> Image:
-        bands, summary = split(*tile.planes)
+        bands, summary = split(*map(unit_luma, tile.planes))
         outputs = context.network(*(x[None] for x in (levels, summary, *bands[1:])))
         tone, *weights = (output[0] for output in outputs)
         joined = join(bands, tone[0], weights, cv2.pyrUp)
@@ -32,9 +35,10 @@ def fuse(sources: Sequence[Image], context: Context, heat: float) -> Fused:
             fused = np.dstack([fused, *maps])
         return fused
 
-    fused, maps = TILING.run(fuse_tile, infrared, visible), {}
+    fused, maps = TILING.run(fuse_tile, infrared, visible, threads=context.threads), {}
     if context.wants_maps:
         fused, maps["tone"], maps["detail"] = cv2.split(fused)
     if lean := abs(2 * heat - 1):
-        fused = cv2.addWeighted(fused, 1 - lean, infrared if heat > 0.5 else visible, lean, 0)
+        favoured = unit_luma(infrared if heat > 0.5 else visible)
+        fused = cv2.addWeighted(fused, 1 - lean, favoured, lean, 0)
     return Fused(fused, maps)
