@@ -18,12 +18,7 @@ from fusekit.io.samples import as_counts, flattened, in_full_range, stated_white
 from fusekit.picture import Picture, Series
 
 _LONGEST_SIDE = {".jpg": 65500, ".webp": 16383, ".png": 1_000_000}
-_JPEG_OPTIONS = [
-    cv2.IMWRITE_JPEG_QUALITY,
-    95,
-    cv2.IMWRITE_JPEG_SAMPLING_FACTOR,
-    cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444,
-]
+_JPEG_QUALITY = 95
 _LOSSLESS_WEBP = [cv2.IMWRITE_WEBP_QUALITY, 101]
 _AFTER_JFIF = 20
 _SEGMENT_BYTES = 65533
@@ -94,7 +89,9 @@ def _webp(path: Path, picture: Picture, samples: Array) -> bytes:
 
 
 def _jpeg(path: Path, picture: Picture, samples: Array) -> bytes:
-    """OpenCV puts a profile into one segment, however large, so the segments are made here."""
+    """The encoder writes no tags, so their segments are made here."""
+    import imagecodecs
+
     exif, xmp = _exif(picture), picture.metadata.xmp
     icc = picture.metadata.profile(colour=samples.ndim == 3) or b""
     parts = [icc[start : start + _PROFILE_PART] for start in range(0, len(icc), _PROFILE_PART)]
@@ -110,8 +107,9 @@ def _jpeg(path: Path, picture: Picture, samples: Array) -> bytes:
         for marker, body in segments
         if body and len(body) <= _SEGMENT_BYTES
     )
-    content = _encoded(path, samples, _JPEG_OPTIONS, {})
-    return content[:_AFTER_JFIF] + tags + content[_AFTER_JFIF:]
+    pixels = np.ascontiguousarray(samples)
+    content = memoryview(imagecodecs.jpeg8_encode(pixels, _JPEG_QUALITY, subsampling="444"))
+    return b"".join([content[:_AFTER_JFIF], tags, content[_AFTER_JFIF:]])
 
 
 def _opaque(path: Path, picture: Picture, samples: Array, background: int) -> Array:

@@ -85,7 +85,8 @@ def relit(photo: Array, new_luma: Image, share: Image | None = None) -> Array:
         fitted = _relit_as_floats(colours, new_luma.take(tight[None]), shares)
         for channel, values in zip(moved, cv2.split(fitted), strict=True):
             channel.put(tight, values)
-    return cv2.merge(moved)
+    result: Array = cv2.merge(moved)
+    return result
 
 
 def _steps(change: Image, dtype: np.dtype[np.generic]) -> tuple[Array, Array]:

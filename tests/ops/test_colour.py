@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fusekit.ops.colour import luma, with_luma, with_luma_under_colour
+from fusekit.ops.colour import luma, relit, with_luma, with_luma_under_colour
 
 
 def random_case(shape):
@@ -56,3 +56,20 @@ def test_a_scans_luma_is_kept_where_its_colour_fits():
     scan = np.random.default_rng(0).uniform(0.3, 0.6, (20, 30, 3)).astype(np.float32)
     wanted = np.full((20, 30), 0.6, np.float32)
     np.testing.assert_allclose(luma(with_luma_under_colour(scan, wanted)), wanted, atol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.parametrize("change", [0.002, 0.05, 1])
+@pytest.mark.parametrize("has_share", [False, True])
+def test_integers_are_relit_as_floats_are(dtype, change, has_share):
+    rng, peak = np.random.default_rng(0), np.iinfo(dtype).max
+    photo = np.rint(rng.uniform(-0.01, 1.01, (90, 70, 3)).clip(0, 1) * peak).astype(dtype)
+    colour = np.float32(photo / peak)
+    wanted = luma(colour) + np.float32(rng.uniform(-change, change, (90, 70)))
+    share = np.float32(rng.uniform(-1, 2, (90, 70)).clip(0, 1)) if has_share else None
+    expected = with_luma(colour, wanted)
+    if has_share:
+        expected = colour + share[..., None] * (expected - colour)
+    result = relit(photo, wanted, share)
+    assert result.dtype == dtype
+    assert np.abs(result - expected * peak).max() <= 0.5 + 2e-5 * peak
