@@ -129,10 +129,12 @@ class _Run:
         runs = attempt_all(lambda item: self._fuse(item, cold), samples, 1, "fusing", problems)
         numbers = {item: number for number, item in enumerate(runs, start=1)}
 
-        def score(item: Item) -> tuple[list[Result], Gallery]:
-            return self._score(item, numbers[item], runs[item])
+        workers, threads = share_cores(list(runs), jobs)
+        scorer = replace(self, judge=replace(self.judge, threads=threads))
 
-        workers, _ = share_cores(list(runs), jobs)
+        def score(item: Item) -> tuple[list[Result], Gallery]:
+            return scorer._score(item, numbers[item], runs[item])
+
         scored = attempt_all(score, list(runs), workers, "scoring", problems)
         entries = []
         for index, name in enumerate([*self.fusers, *self.outsiders]):

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -82,6 +83,8 @@ def evaluate_batch(
     )
     if metrics is None and reference is None and any(map(is_stack, map(_sources, plan.items))):
         judge = Judge.of(None, protocol, False, judge.inputs, "stack")
+    workers, threads = share_cores(plan.items, jobs)
+    judge = replace(judge, threads=threads)
     wanted = DetectionOptions(labels, detector, detector_size, detections, classes)
     saved = SavedTally.start(wanted, plan.items)
 
@@ -94,7 +97,6 @@ def evaluate_batch(
     problems = list(plan.problems)
     for problem in problems:
         log.error("%s", problem)
-    workers, _ = share_cores(plan.items, jobs)
     results = [*attempt_all(score, plan.items, workers, "scoring", problems).values()]
     explain_all(results)
     by_method = all(item.record for item in plan.items)

@@ -3,9 +3,10 @@
 import logging
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from fusekit.arrays import Array
@@ -51,6 +52,7 @@ class Judge:
     has_reference: bool
     inputs: InputOptions
     """How to prepare the sources. The defaults leave that to each result's record."""
+    threads: int = field(default_factory=cv2.getNumThreads)
 
     @classmethod
     def of(
@@ -145,7 +147,8 @@ class Judge:
                     result.name, *scored.shape[::-1], *targets.sources[0].shape[::-1]
                 )
             )
-        return score(self.metrics, self.protocol, targets.sources, scored, *references)
+        reference = references[0] if references else None
+        return score(self.metrics, self.protocol, targets.sources, scored, reference, self.threads)
 
 
 def is_stack(sources: Sequence[Source]) -> bool:

@@ -3,9 +3,10 @@
 import cv2
 import numpy as np
 
-from fusekit.arrays import Array, strips
+from fusekit.arrays import Array
 from fusekit.metrics.edges import length, sobel
 from fusekit.metrics.planes import Plane, Planes
+from fusekit.metrics.tiles import Tile, summed, widened
 
 # In Sobel responses, which are eight times the slope: edges start at 2 levels a pixel.
 _FAINTEST = 16
@@ -20,25 +21,27 @@ def _kept(ratio: Array, turn: Array) -> Array:
     return kept
 
 
-def _rounded_sobel(plane: Plane) -> tuple[Array, Array]:
+def _rounded_sobel(plane: Plane, tile: Tile) -> tuple[Array, Array]:
     """From 0 to 1, and summed in MATLAB's order, so that rounding breaks ties as it does there."""
-    unit = np.pad(plane.samples, 1, "reflect") / (255 * plane.per_level)
+    wide, own = widened(tile, 1)
+    unit = np.pad(plane.samples[wide], 1, "reflect") / (255 * plane.per_level)
     smooth, step = unit[:-2] + 2 * unit[1:-1] + unit[2:], unit[2:] - unit[:-2]
-    return smooth[:, 2:] - smooth[:, :-2], step[:, :-2] + 2 * step[:, 1:-1] + step[:, 2:]
+    across, down = smooth[:, 2:] - smooth[:, :-2], step[:, :-2] + 2 * step[:, 1:-1] + step[:, 2:]
+    return across[own], down[own]
 
 
 def nabf(scene: Planes) -> float:
     """The loss of the sources' edges, where the result's are stronger than every source's."""
     scene.require_size(2)
     scene.require_detail()
-    planes = (scene.fused, *scene.sources)
-    added = total = 0.0
     on_unit = scene.protocol.nabf_on_unit_scale
-    for rows in [slice(0, scene.shape[0])] if on_unit else strips(scene.shape):
+
+    def sums(tile: Tile) -> tuple[float, float]:
         fused, *gradients = (
-            _rounded_sobel(plane) if on_unit else sobel(plane, cv2.BORDER_REFLECT_101, rows)
-            for plane in planes
+            _rounded_sobel(plane, tile) if on_unit else sobel(plane, tile, cv2.BORDER_REFLECT_101)
+            for plane in (scene.fused, *scene.sources)
         )
+        added = total = 0.0
         fused_strength, strengths = length(*fused), [length(*own) for own in gradients]
         at = np.flatnonzero(fused_strength > np.max(strengths, axis=0))
         fused_angle = np.arctan2(*(part.take(at) for part in fused))
@@ -48,4 +51,7 @@ def nabf(scene: Planes) -> float:
             kept = _kept(strength.take(at) / fused_strength.take(at), turn)
             added += float(((1 - kept) * weight.take(at)).sum())
             total += float(weight.sum())
-    return added / total
+        return added, total
+
+    added, total = summed(sums, scene.shape)
+    return float(added / total)

@@ -6,30 +6,23 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from fusekit.arrays import Array, strips
-from fusekit.metrics.planes import Plane, Planes, shared_map
+from fusekit.arrays import Array
+from fusekit.metrics.planes import Plane, Planes
+from fusekit.metrics.tiles import Tile, averaged, summed, widened
 
 # The survey's stand-in for a zero gradient, which would otherwise be divided by.
 _TINY = np.float32(1e-5)
 
 
-def sobel(plane: Plane, border: int, rows: slice = slice(None)) -> tuple[Array, Array]:
+def sobel(plane: Plane, tile: Tile, border: int = cv2.BORDER_CONSTANT) -> tuple[Array, Array]:
     """The responses across and down."""
-    top, bottom, _ = rows.indices(len(plane.samples))
-    above = min(top, 1)
-    samples, own = plane.samples[top - above : bottom + 1], slice(above, above + bottom - top)
+    wide, own = widened(tile, 1)
     # Whole samples keep the sums exact, so that ties and zeros are real ones.
-    across = cv2.Sobel(samples, cv2.CV_32F, 1, 0, borderType=border)[own]
-    down = cv2.Sobel(samples, cv2.CV_32F, 0, 1, borderType=border)[own]
+    across = cv2.Sobel(plane.samples[wide], cv2.CV_32F, 1, 0, borderType=border)[own]
+    down = cv2.Sobel(plane.samples[wide], cv2.CV_32F, 0, 1, borderType=border)[own]
     if plane.per_level > 1:
         return across / plane.per_level, down / plane.per_level
     return across, down
-
-
-@shared_map
-def gradient(plane: Plane) -> tuple[Array, Array]:
-    """Sobel responses across and down, with zeros beyond the border."""
-    return sobel(plane, cv2.BORDER_CONSTANT)
 
 
 def length(across: Array, down: Array) -> Array:
@@ -61,16 +54,23 @@ def ag(scene: Planes) -> float:
     """The mean of √((dx² + dy²) / 2), by central differences (one-sided at the border)."""
     scene.require_size(2)
     height, width = scene.shape
-    image = scene.fused.samples.astype(np.float32)
-    down, across = (np.asarray(np.gradient(image, axis=axis)) for axis in (0, 1))
-    total = _total_length(across, down) / math.sqrt(2) / scene.fused.per_level
+
+    def slopes(tile: Tile) -> float:
+        wide, own = widened(tile, 1)
+        down, across = map(np.asarray, np.gradient(scene.fused.samples[wide].astype(np.float32)))
+        return _total_length(across[own], down[own])
+
+    total = float(summed(slopes, scene.shape)) / math.sqrt(2) / scene.fused.per_level
     return total / (
         (height - 1) * (width - 1) if scene.protocol.ag_short_divisor else height * width
     )
 
 
 def ei(scene: Planes) -> float:
-    return _total_length(*sobel(scene.fused, cv2.BORDER_REPLICATE)) / math.prod(scene.shape)
+    def strengths(tile: Tile) -> float:
+        return _total_length(*sobel(scene.fused, tile, cv2.BORDER_REPLICATE))
+
+    return float(averaged(strengths, scene.shape))
 
 
 def _total_length(across: Array, down: Array) -> float:
@@ -89,14 +89,12 @@ def qg(scene: Planes) -> float:
     """How much of the sources' edge strength and direction is kept (doi:10.1049/el:20000267)."""
     scene.require_detail()
     tie_rule = scene.protocol.qg_tie_is_magnitude
-    fused_across, fused_down = gradient(scene.fused)
-    runs = list(strips(scene.shape))
-    fused = [_strength_and_angle(fused_across[rows], fused_down[rows], tie_rule) for rows in runs]
-    kept = weight = 0.0
-    for source in scene.sources:
-        across, down = gradient(source)
-        for rows, (fused_strength, fused_angle) in zip(runs, fused, strict=True):
-            strength, angle = _strength_and_angle(across[rows], down[rows], tie_rule)
+
+    def sums(tile: Tile) -> tuple[float, float]:
+        fused_strength, fused_angle = _strength_and_angle(*sobel(scene.fused, tile), tie_rule)
+        kept = weight = 0.0
+        for source in scene.sources:
+            strength, angle = _strength_and_angle(*sobel(source, tile), tie_rule)
             ratio = np.minimum(strength, fused_strength) / np.maximum(strength, fused_strength)
             if tie_rule:
                 # The sigmoid is saturated well before 2.
@@ -105,4 +103,7 @@ def qg(scene: Planes) -> float:
             loss = (1 + np.exp(-15 * (ratio - 0.5))) * (1 + np.exp(-22 * (agreement - 0.8)))
             kept += float((strength / loss).sum())
             weight += float(strength.sum())
-    return 0.9994 * 0.9879 * kept / weight
+        return kept, weight
+
+    kept, weight = summed(sums, scene.shape)
+    return float(0.9994 * 0.9879 * kept / weight)

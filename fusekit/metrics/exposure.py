@@ -11,8 +11,9 @@ from itertools import combinations
 import cv2
 import numpy as np
 
-from fusekit.arrays import Array, strips
-from fusekit.metrics.planes import Planes, Undefined
+from fusekit.arrays import Array
+from fusekit.metrics.planes import Grid, Planes, Undefined
+from fusekit.metrics.tiles import Tile, averaged
 from fusekit.metrics.windows import NO_VARIANCE, Moments, Window
 
 _BOX, _BELL = Window(11), Window(11, 1.5)
@@ -54,34 +55,26 @@ def _weights(sources: Sequence[Array]) -> list[Array]:
     return [weight * gain for weight in weights]
 
 
-def _one_scale(images: Sequence[Array], per_level: Sequence[int]) -> float:
-    shape, total = images[0].shape, 0.0
-    for rows in strips(shape, _BOX.side - 1):
-        strip, *sources = (x[rows] / np.float64(n) for x, n in zip(images, per_level, strict=True))
+def _one_scale(grids: Sequence[Grid]) -> float:
+    def similarity(tile: Tile) -> float:
+        result, *sources = (grid.values(tile) for grid in grids)
         weights = _weights(sources)
-        fused, parts = Moments(strip, _BELL), [Moments(source, _BELL) for source in sources]
+        fused, parts = Moments(result, _BELL), [Moments(source, _BELL) for source in sources]
         covariance = sum(w * part.covariance(fused) for part, w in zip(parts, weights, strict=True))
         variance = _variance_of_sum(parts, weights, _covariances(parts)) + fused.variance
-        total += float(((2 * covariance + _STABILISER) / (variance + _STABILISER)).sum())
-    return total / math.prod(side - _BOX.side + 1 for side in shape)
+        return float(((2 * covariance + _STABILISER) / (variance + _STABILISER)).sum())
 
-
-def _halved(image: Array) -> Array:
-    height, width = image.shape
-    even = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
-    rows = np.add(even[::2], even[1::2], dtype=np.float32)
-    halved: Array = (rows[:, ::2] + rows[:, 1::2]) / 4
-    return halved
+    return float(averaged(similarity, grids[0].samples.shape, _BOX.side - 1))
 
 
 def mef_ssim(scene: Planes) -> float:
     scene.require_size(44)
     if len(scene.sources) > _MOST_SOURCES:
         raise Undefined(f"it takes at most {_MOST_SOURCES} sources")
-    planes = (scene.fused, *scene.sources)
-    images, terms = [plane.samples for plane in planes], []
-    for scale in range(len(_SCALE_WEIGHTS)):
-        images = list(map(_halved, images)) if scale else images
-        terms.append(_one_scale(images, [plane.per_level for plane in planes]))
+    grids: list[Grid] = [scene.fused, *scene.sources]
+    terms = [_one_scale(grids)]
+    for _ in _SCALE_WEIGHTS[1:]:
+        grids = [grid.halved(False, cv2.BORDER_REPLICATE) for grid in grids]
+        terms.append(_one_scale(grids))
     # A negative term has no fractional power; it counts as no similarity.
     return float(np.prod(np.maximum(terms, 0) ** (_SCALE_WEIGHTS / _SCALE_WEIGHTS.sum())))

@@ -9,6 +9,7 @@ import numpy as np
 from fusekit.arrays import Array, strips
 from fusekit.metrics.edges import sobel
 from fusekit.metrics.planes import Plane, Planes, shared_map
+from fusekit.metrics.tiles import Tile, each, mapped, widened
 
 _CELLS = 9
 _PATTERNS = 2**_CELLS
@@ -75,18 +76,21 @@ def _windows(image: Array) -> list[Array]:
 
 def _thin_edges(plane: Plane) -> Array:
     """MATLAB's `edge`: where the squared Sobel response peaks, at over four times its mean."""
-    squares = np.empty(plane.samples.shape, np.float32)
-    steeper = np.empty(squares.shape, np.int8)
-    for rows in strips(squares.shape):
-        across, down = (part * part for part in sobel(plane, cv2.BORDER_REPLICATE, rows))
-        squares[rows], steeper[rows] = across + down, np.sign(across - down)
-    edges = squares > 4 * squares.mean(dtype=np.float64)
-    wide, tall = steeper >= 0, steeper <= 0
-    for peaks, values in (wide.T, squares.T), (tall, squares):
-        falls = values[:-1] > values[1:]
-        peaks[:-1] &= falls
-        peaks[1:] &= ~falls
-    thin: Array = edges & (wide | tall)
+
+    def squared_peaks(tile: Tile) -> Array:
+        """The squared response, negated where it does not peak."""
+        around, own = widened(tile, 1)
+        across, down = (part * part for part in sobel(plane, around, cv2.BORDER_REPLICATE))
+        squares, wide, tall = across + down, across >= down, across <= down
+        for peaks, values in (wide.T, squares.T), (tall, squares):
+            falls = values[:-1] > values[1:]
+            peaks[:-1] &= falls
+            peaks[1:] &= ~falls
+        signed: Array = np.where(wide | tall, squares, -squares)
+        return signed[own]
+
+    squares = mapped(squared_peaks, plane.samples.shape, np.float32)
+    thin: Array = squares > 4 * cv2.norm(squares, cv2.NORM_L1) / squares.size
     return thin
 
 
@@ -113,14 +117,16 @@ def fmi(scene: Planes) -> float:
 def _of_features(scene: Planes, features: Callable[[Array], Array]) -> float:
     scene.require_size(3)
     scene.require_detail()
-    fused, means = features(scene.fused.values()), []
-    for source in scene.sources:
+    fused = features(scene.fused.values())
+
+    def of_source(source: Plane) -> float:
         own, total = features(source.values()), 0.0
         for rows in strips(fused.shape, 2):
             pair = (np.reshape(_windows(image[rows]), (_CELLS, -1)) for image in (own, fused))
             total += float(_in_runs(*pair).sum(dtype=np.float64))
-        means.append(total / fused[2:, 2:].size)
-    return fmean(means)
+        return total / int(fused[2:, 2:].size)
+
+    return fmean(each(of_source, scene.sources))
 
 
 def fmi_dct(scene: Planes) -> float:

@@ -1,9 +1,13 @@
 """Visual information fidelity, in the pixel domain (doi:10.1109/TIP.2005.859378), and VIFF."""
 
-import numpy as np
+from collections.abc import Callable, Iterator, Sequence
 
-from fusekit.arrays import Array, strips
-from fusekit.metrics.planes import Plane, Planes, Undefined
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fusekit.arrays import Array
+from fusekit.metrics.planes import Grid, Plane, Planes, Undefined, shared_map
+from fusekit.metrics.tiles import Tile, mapped, summed
 from fusekit.metrics.windows import Moments, Window
 
 _WINDOWS = [Window(side, side / 5) for side in (17, 9, 5, 3)]
@@ -13,11 +17,37 @@ _VIFF_NOISE = 0.005 * 255**2
 _VIFF_WEIGHTS = (1, 0, 0.15, 1)
 
 
-def _scales(plane: Plane) -> list[Array]:
-    scales = [plane.values()]
+def _decimated(grid: Grid, window: Window) -> Grid:
+    """Every other of the local means."""
+
+    def means(tile: Tile) -> Array:
+        rows, columns = (slice(2 * run.start, 2 * run.stop + window.side - 2) for run in tile)
+        return window.mean(grid.values((rows, columns)))[::2, ::2]
+
+    shape = [(side - window.side) // 2 + 1 for side in grid.samples.shape]
+    return Grid(mapped(means, shape, np.float64), 1)
+
+
+@shared_map
+def _smaller_scales(plane: Plane) -> list[Grid]:
+    scales: list[Grid] = [plane]
     for window in _WINDOWS[1:]:
-        scales.append(np.ascontiguousarray(window.mean(scales[-1])[::2, ::2]))
-    return scales
+        scales.append(_decimated(scales[-1], window))
+    return scales[1:]
+
+
+def _by_scale(fused: Plane, sources: Sequence[Plane]) -> Iterator[tuple[Grid, ...]]:
+    return zip(*([plane, *_smaller_scales(plane)] for plane in (fused, *sources)), strict=True)
+
+
+def _total(
+    measure: Callable[[list[Moments], Moments], ArrayLike], grids: Sequence[Grid], window: Window
+) -> Array:
+    def of_tile(tile: Tile) -> ArrayLike:
+        fused, *sources = (Moments(grid.values(tile), window) for grid in grids)
+        return measure(sources, fused)
+
+    return summed(of_tile, grids[0].samples.shape, window.side - 1)
 
 
 def _information(source: Moments, fused: Moments) -> tuple[float, float]:
@@ -26,32 +56,24 @@ def _information(source: Moments, fused: Moments) -> tuple[float, float]:
     variance = source.variance * (source.variance >= _TINY)
     explained = (covariance / (variance + _TINY)) ** 2 * variance
     noise = np.maximum(fused.variance - explained, 0) + _EYE_NOISE
-    return float(np.log(1 + explained / noise).sum()), float(
-        np.log(1 + variance / _EYE_NOISE).sum()
-    )
+    return np.log(1 + explained / noise).sum(), np.log(1 + variance / _EYE_NOISE).sum()
+
+
+def _of_each(sources: list[Moments], fused: Moments) -> list[tuple[float, float]]:
+    return [_information(source, fused) for source in sources]
 
 
 def vif(scene: Planes) -> float:
     scene.require_size(41)
     if any(source.is_flat for source in scene.sources):
         raise Undefined("a flat source holds no information")
-    fused_scales = [
-        {rows.start: Moments(image[rows], window) for rows in strips(image.shape, window.side - 1)}
-        for image, window in zip(_scales(scene.fused), _WINDOWS, strict=True)
-    ]
     total = 0.0
-    for source in scene.sources:
-        kept, held = np.sum(
-            [
-                _information(Moments(image[rows], window), fused[rows.start])
-                for image, window, fused in zip(
-                    _scales(source), _WINDOWS, fused_scales, strict=True
-                )
-                for rows in strips(image.shape, window.side - 1)
-            ],
-            axis=0,
+    for first in range(0, len(scene.sources), 2):  # The scales of a whole stack might not fit.
+        scales = zip(
+            _by_scale(scene.fused, scene.sources[first : first + 2]), _WINDOWS, strict=True
         )
-        total += float(kept / held)
+        kept, held = np.sum([_total(_of_each, *scale) for scale in scales], axis=0).T
+        total += float((kept / held).sum())
     return total
 
 
@@ -77,19 +99,9 @@ def viff(scene: Planes) -> float:
     """doi:10.1016/j.inffus.2011.08.002"""
     scene.require_size(41)
     scene.require_detail()
-    planes = (scene.fused, *scene.sources)
-    # Only the smaller scales are held whole.
-    smaller = [_scales(plane)[1:] for plane in planes]
-    total = 0.0
-    for scale, (window, weight) in enumerate(zip(_WINDOWS, _VIFF_WEIGHTS, strict=True)):
-        if not weight:
-            continue
-        sums = np.zeros(2)
-        for rows in strips(smaller[0][scale - 1].shape if scale else scene.shape, window.side - 1):
-            fused, *sources = (
-                Moments(own[scale - 1][rows] if scale else plane.values(rows), window)
-                for plane, own in zip(planes, smaller, strict=True)
-            )
-            sums += _of_weakest(sources, fused)
-        total += weight * float(sums[0] / sums[1])
+    scales, total = _by_scale(scene.fused, scene.sources), 0.0
+    for grids, window, weight in zip(scales, _WINDOWS, _VIFF_WEIGHTS, strict=True):
+        if weight:
+            kept, held = _total(_of_weakest, grids, window)
+            total += weight * float(kept / held)
     return total / sum(_VIFF_WEIGHTS)

@@ -7,9 +7,11 @@ from typing import Any, TypeVar
 
 import cv2
 import numpy as np
+from numpy.typing import DTypeLike
 
-from fusekit.arrays import Array
+from fusekit.arrays import Array, peak_of
 from fusekit.metrics.protocols import Protocol
+from fusekit.metrics.tiles import Tile, mapped
 
 T = TypeVar("T")
 
@@ -18,21 +20,36 @@ class Undefined(Exception):
     """The metric has no value for these pictures. The message says why."""
 
 
-class Plane:
-    """One grey picture, as uint8 or uint16 samples. Metrics read both on a scale of 0 to 255."""
+@dataclass(eq=False)
+class Grid:
+    """Samples of any type, which metrics read on a scale of 0 to 255."""
 
-    def __init__(self, samples: Array, keeps_maps: bool = True) -> None:
-        self.samples = np.ascontiguousarray(samples)
-        self.per_level = int(np.iinfo(samples.dtype).max) // 255
-        self.is_flat = bool(self.samples.min() == self.samples.max())
-        self.keeps_maps = keeps_maps
-        self.memory: dict[object, Any] = {}
+    samples: Array
+    per_level: int
 
-    def values(self, rows: slice = slice(None)) -> Array:
-        values = self.samples[rows].astype(np.float64)
+    def values(self, part: Tile | slice = slice(None), dtype: DTypeLike = np.float64) -> Array:
+        values = self.samples[part].astype(dtype)
         if self.per_level > 1:
             values /= self.per_level
         return values
+
+    def halved(self, leads: bool, border: int) -> "Grid":
+        """The means of 2×2 blocks. An odd side gains a line, which `leads` or follows it."""
+        down, across = (side % 2 for side in self.samples.shape)
+        added = (down, 0, across, 0) if leads else (0, down, 0, across)
+        even = cv2.copyMakeBorder(self.samples, *added, border)
+        rows = np.add(even[::2], even[1::2], dtype=np.float32)
+        return Grid(rows[:, ::2] + rows[:, 1::2], 4 * self.per_level)
+
+
+class Plane(Grid):
+    """One grey picture, as uint8 or uint16 samples."""
+
+    def __init__(self, samples: Array, keeps_maps: bool = True) -> None:
+        super().__init__(np.ascontiguousarray(samples), peak_of(samples.dtype) // 255)
+        self.is_flat = bool(self.samples.min() == self.samples.max())
+        self.keeps_maps = keeps_maps
+        self.memory: dict[object, Any] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,4 +112,6 @@ def stretched(plane: Plane) -> Plane:
     if (low, high, plane.per_level) == (0, 255, 1):
         return Plane(plane.samples, plane.keeps_maps)
     table = np.floor((np.arange(high + 1) - low) / (high - low) * 255 + 0.5).clip(0)
-    return Plane(table.astype(np.uint8)[plane.samples], plane.keeps_maps)
+    lookup, samples = table.astype(np.uint8).take, plane.samples
+    filled = mapped(lambda tile: lookup(samples[tile]), samples.shape, np.uint8)
+    return Plane(filled, plane.keeps_maps)

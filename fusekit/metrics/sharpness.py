@@ -9,24 +9,40 @@ import numpy as np
 
 from fusekit.arrays import Array
 from fusekit.metrics.planes import Plane, Planes, Undefined
+from fusekit.metrics.tiles import Tile, summed, widened
+
+_REACH = 12
 
 
 def sharpest(scene: Planes) -> float:
     """1 − Σ|∇F − ∇S|² / Σ(|∇F|² + |∇S|²): blur, noise and halos all lower it."""
-    most = np.zeros(scene.shape, np.float32)
-    wanted = np.zeros((*scene.shape, 2), np.float32)
-    for slopes in map(_slopes, scene.sources):
-        energy = cv2.GaussianBlur(np.einsum("ijk,ijk->ij", slopes, slopes), (25, 25), 3)
-        np.copyto(wanted, slopes, where=(energy > most)[..., None])
-        np.maximum(most, energy, out=most)
-    if not wanted.any():
+
+    def sums(tile: Tile) -> list[float]:
+        wide, own = widened(tile, _REACH + 1)
+        found = _slopes(scene.fused, wide)
+        most, wanted = np.zeros_like(found[0]), np.zeros_like(found)
+        for source in scene.sources:
+            down, across = slopes = _slopes(source, wide)
+            energy = cv2.GaussianBlur(down * down + across * across, (2 * _REACH + 1,) * 2, 3)
+            leads = (energy > most).view(np.uint8)
+            for part, kept in zip(slopes, wanted, strict=True):
+                cv2.copyTo(part, leads, kept)
+            np.maximum(most, energy, out=most)
+        return [
+            sum(cv2.norm(part[own], cv2.NORM_L2SQR) for part in slopes)
+            for slopes in (found, wanted, found - wanted)
+        ]
+
+    found, wanted, missed = summed(sums, scene.shape)
+    if not wanted:
         raise Undefined("every source is flat")
-    found = _slopes(scene.fused)
-    energies = sum(cv2.norm(slopes, cv2.NORM_L2SQR) for slopes in (found, wanted))
-    return 1 - cv2.norm(found, wanted, cv2.NORM_L2SQR) / energies
+    return float(1 - missed / (found + wanted))
 
 
-def _slopes(plane: Plane) -> Array:
+def _slopes(plane: Plane, tile: Tile) -> Array:
     """Differences of neighbouring pixels: a wider operator would miss the finest blur."""
-    values = plane.samples.astype(np.float32) / plane.per_level
-    return np.dstack([np.diff(values, axis=a, prepend=values.take([0], a)) for a in (0, 1)])
+    values = plane.values(tile, np.float32)
+    slopes = np.zeros((2, *values.shape), np.float32)
+    np.subtract(values[1:], values[:-1], out=slopes[0, 1:])
+    np.subtract(values[:, 1:], values[:, :-1], out=slopes[1, :, 1:])
+    return slopes

@@ -1,22 +1,20 @@
 """SSIM and the metrics built on it."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from statistics import fmean
 
 import cv2
 import numpy as np
 
-from fusekit.arrays import Array, strips
+from fusekit.arrays import Array
 from fusekit.metrics.edges import length
-from fusekit.metrics.planes import Plane, Planes, shared
+from fusekit.metrics.planes import Grid, Plane, Planes, shared
+from fusekit.metrics.tiles import Tile, averaged, summed, widened
 from fusekit.metrics.windows import NO_VARIANCE, Moments, Window
 
 _WANG = Window(11, 1.5)
 _SCALE_WEIGHTS = (0.0448, 0.2856, 0.3001, 0.2363, 0.1333)
-
-Rows = Callable[[slice], Array]
-"""Gives some rows of an image, as float64 from 0 to 255."""
 
 
 def _terms(first: Moments, second: Moments, c1: float, c2: float) -> tuple[Array, Array]:
@@ -29,53 +27,44 @@ def _terms(first: Moments, second: Moments, c1: float, c2: float) -> tuple[Array
 
 
 def _mean_terms(
-    sources: Sequence[Rows],
-    fused: Rows,
-    shape: Sequence[int],
-    window: Window = _WANG,
-    data_range: float = 255,
+    sources: Sequence[Grid], fused: Grid, window: Window = _WANG, data_range: float = 255
 ) -> Array:
     """A row for each source: its mean SSIM, and its mean contrast-structure term."""
     c1, c2 = (0.01 * data_range) ** 2, (0.03 * data_range) ** 2
     if window.sigma is None:
         # The same as scaling the variances up to sample variances, as scikit-image does.
         c2 *= 1 - 1 / window.side**2
-    totals = np.zeros((len(sources), 2))
-    for rows in strips(shape, window.side - 1):
-        fused_moments = Moments(fused(rows), window)
-        for total, source in zip(totals, sources, strict=True):
-            luminance, structure = _terms(Moments(source(rows), window), fused_moments, c1, c2)
-            total += (luminance * structure).sum(), structure.sum()
-    return totals / math.prod(side - window.side + 1 for side in shape)
+
+    def sums(tile: Tile) -> list[tuple[float, float]]:
+        of_fused = Moments(fused.values(tile), window)
+        terms = (_terms(Moments(s.values(tile), window), of_fused, c1, c2) for s in sources)
+        return [((luminance * structure).sum(), structure.sum()) for luminance, structure in terms]
+
+    return averaged(sums, fused.samples.shape, window.side - 1)
 
 
 @shared
 def _full_size_terms(scene: Planes) -> Array:
     scene.require_size(_WANG.side)
-    return _mean_terms([source.values for source in scene.sources], scene.fused.values, scene.shape)
+    return _mean_terms(scene.sources, scene.fused)
 
 
 def ssim(scene: Planes) -> float:
     """doi:10.1109/TIP.2003.819861"""
     if scene.protocol.ssim_uniform:
         scene.require_size(7)
-        sources = [source.values for source in scene.sources]
-        terms = _mean_terms(
-            sources, scene.fused.values, scene.shape, Window(7), scene.protocol.ssim_range
-        )
+        terms = _mean_terms(scene.sources, scene.fused, Window(7), scene.protocol.ssim_range)
     else:
         terms = _full_size_terms(scene)
     return float(terms[:, 0].sum() if scene.protocol.ssim_summed else terms[:, 0].mean())
 
 
-def _smaller_scales(plane: Plane, count: int) -> Iterator[Array]:
-    image = plane.values()
+def _smaller_scales(grid: Grid, count: int) -> list[Grid]:
+    scales = [grid]
     for _ in range(count):
         # An odd side gains a leading line of zeros, as in pytorch-msssim.
-        height, width = image.shape
-        image = cv2.copyMakeBorder(image, height % 2, 0, width % 2, 0, cv2.BORDER_CONSTANT)
-        image = (image[::2, ::2] + image[::2, 1::2] + image[1::2, ::2] + image[1::2, 1::2]) / 4
-        yield image
+        scales.append(scales[-1].halved(True, cv2.BORDER_CONSTANT))
+    return scales[1:]
 
 
 def ms_ssim(scene: Planes) -> float:
@@ -83,12 +72,12 @@ def ms_ssim(scene: Planes) -> float:
     full_size = _full_size_terms(scene)
     count = sum(math.ceil(min(scene.shape) / 2**scale) >= _WANG.side for scale in range(5))
     weights = np.array(_SCALE_WEIGHTS[:count]) * sum(_SCALE_WEIGHTS) / sum(_SCALE_WEIGHTS[:count])
-    fused_scales = list(_smaller_scales(scene.fused, count - 1))
+    fused_scales = _smaller_scales(scene.fused, count - 1)
     values = []
     for source, first in zip(scene.sources, full_size, strict=True):
         terms = [first]
         for image, fused in zip(_smaller_scales(source, count - 1), fused_scales, strict=True):
-            terms.extend(_mean_terms([image.__getitem__], fused.__getitem__, fused.shape))
+            terms.extend(_mean_terms([image], fused))
         factors = [structure for _, structure in terms[:-1]] + [terms[-1][0]]
         # A negative term has no fractional power; it counts as no similarity.
         values.append(float(np.prod(np.maximum(factors, 0) ** weights)))
@@ -116,45 +105,45 @@ def _by_variance(first: Moments, second: Moments, of_first: Array, of_second: Ar
 
 def qy(scene: Planes) -> float:
     """doi:10.1016/j.inffus.2006.09.001"""
-    window, constant, total = Window(7, 1.5), 2e-16, 0.0
+    window, constant = Window(7, 1.5), 2e-16
     scene.require_size(window.side)
-    for rows in strips(scene.shape, window.side - 1):
-        a, b, fused = (Moments(p.values(rows), window) for p in (*scene.sources, scene.fused))
+
+    def quality(tile: Tile) -> float:
+        a, b, fused = (Moments(p.values(tile), window) for p in (*scene.sources, scene.fused))
         of_a, of_b = _bare_ssim(a, fused, constant), _bare_ssim(b, fused, constant)
         redundant = _bare_ssim(a, b, constant) >= 0.75
-        quality = np.where(redundant, _by_variance(a, b, of_a, of_b), np.maximum(of_a, of_b))
-        total += float(quality.sum())
-    return total / math.prod(side - window.side + 1 for side in scene.shape)
+        mixed = np.where(redundant, _by_variance(a, b, of_a, of_b), np.maximum(of_a, of_b))
+        return float(mixed.sum())
+
+    return float(averaged(quality, scene.shape, window.side - 1))
 
 
-def _weighted_quality(images: Sequence[Rows], shape: Sequence[int]) -> float:
+def _weighted_quality(scene: Planes, image: Callable[[Plane, Tile], Array]) -> float:
     window, constant = Window(8), (255e-6) ** 2
-    total = weight = 0.0
-    for rows in strips(shape, window.side - 1):
-        a, b, fused = (Moments(image(rows), window) for image in images)
+
+    def sums(tile: Tile) -> tuple[float, float]:
+        a, b, fused = (Moments(image(p, tile), window) for p in (*scene.sources, scene.fused))
         of_a, of_b = _bare_ssim(a, fused, constant), _bare_ssim(b, fused, constant)
         saliency = np.maximum(a.variance, b.variance)
         # The survey's code gives windows that are zero in both sources this weight.
         np.putmask(saliency, a.mean + b.mean < NO_VARIANCE, 0.5)
-        total += float((saliency * _by_variance(a, b, of_a, of_b)).sum())
-        weight += float(saliency.sum())
-    return total / weight
+        return (saliency * _by_variance(a, b, of_a, of_b)).sum(), saliency.sum()
+
+    total, weight = summed(sums, scene.shape, window.side - 1)
+    return float(total / weight)
 
 
-def _prewitt_edges(plane: Plane) -> Rows:
-    step, flat = np.array([-1.0, 0, 1]), np.ones(3)
+def _prewitt_edges(plane: Plane, tile: Tile) -> Array:
+    step, flat, (wide, own) = np.array([-1.0, 0, 1]), np.ones(3), widened(tile, 1)
     across, down = (
-        cv2.sepFilter2D(plane.samples, cv2.CV_32F, x, y, borderType=cv2.BORDER_CONSTANT)
+        cv2.sepFilter2D(plane.samples[wide], cv2.CV_32F, x, y, borderType=cv2.BORDER_CONSTANT)
         for x, y in ((step, flat), (flat, step))
     )
-    edges = length(across, down) / plane.per_level
-    return lambda rows: edges[rows].astype(np.float64)
+    return (length(across, down) / plane.per_level)[own].astype(np.float64)
 
 
 def qe(scene: Planes) -> float:
     """doi:10.1109/ICIP.2003.1247209"""
     scene.require_size(8)
     scene.require_detail()
-    planes = (*scene.sources, scene.fused)
-    of_levels = _weighted_quality([plane.values for plane in planes], scene.shape)
-    return of_levels * _weighted_quality([_prewitt_edges(plane) for plane in planes], scene.shape)
+    return _weighted_quality(scene, Plane.values) * _weighted_quality(scene, _prewitt_edges)

@@ -14,7 +14,7 @@ _WHITE, _BELOW_WHITE = 250, 245
 @shared_map
 def _contrast(plane: Plane) -> Array:
     """The local RMS of a band that leaves out noise and shading, in levels."""
-    values = plane.samples.astype(np.float32) / plane.per_level
+    values = plane.values(dtype=np.float32)
     band = cv2.GaussianBlur(values, (13, 13), 1.5) - cv2.GaussianBlur(values, (49, 49), 6)
     contrast: Array = np.sqrt(cv2.GaussianBlur(band * band, (25, 25), 3))
     return contrast

@@ -1,7 +1,7 @@
 """The metrics' calibration, speed and memory.
 
     python -m tests.benchmarks.metrics [--cddfuse CHECKOUT] [--li FOLDER]
-                                       [--only calibration|speed|memory]
+                                       [--only calibration|speed|growth|memory]
 
 CHECKOUT is Zhaozixiang1228/MMIF-CDDFuse, whose evaluator needs scikit-learn.
 FOLDER holds IV_images/ and the unzipped results/ of hli1221/imagefusion_deeplearning, and
@@ -19,7 +19,15 @@ import cv2
 import numpy as np
 
 import fusekit
-from tests.benchmarks.harness import FUSEKIT, data_folder, process_cost, report, warm_seconds
+from tests.benchmarks.harness import (
+    FUSEKIT,
+    data_folder,
+    process_cost,
+    report,
+    side_by_side,
+    warm_seconds,
+)
+from tests.benchmarks.wide_jobs import write_scene
 from tests.metrics.published import PROTOCOL_OF, published_rows
 
 
@@ -108,6 +116,21 @@ def speed(data, checkout):
         report("all metrics, warm, where its evaluator takes 1.4 s", scaled, at_most=0.5, unit="s")
 
 
+def growth(_data):
+    """The large scene is 5657×4243. Both are primes, the slowest lengths to transform."""
+    with tempfile.TemporaryDirectory() as folder:
+        scenes = [write_scene(Path(folder, str(size)), size) for size in (3, 24)]
+        files = [
+            [scene / name for name in ("ir/0.png", "vis/0.jpg", "fused.png")] for scene in scenes
+        ]
+        commands = ([FUSEKIT, "evaluate", *paths, "--metrics", "all"] for paths in files)
+        small, large = side_by_side(*commands, repeats=2)
+    for size, cost in ("3 megapixels", small), ("24 megapixels with prime sides", large):
+        report(f"all metrics, {size}", cost.seconds, unit="s")
+        report(f"all metrics, {size}: peak", cost.megabytes, unit="MB")
+    report("all metrics, 24 megapixels over 3", large.seconds / small.seconds, at_most=9, unit="×")
+
+
 def memory(data):
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, f"{name}.tif") for name in ("a", "b", "fused")]
@@ -115,7 +138,7 @@ def memory(data):
             deep = np.tile(cv2.imread(str(small)), (8, 12, 1))[:4000, :6000] * np.uint16(257)
             cv2.imwrite(str(path), deep, [cv2.IMWRITE_TIFF_COMPRESSION, 1])
         cost = process_cost([FUSEKIT, "evaluate", *paths, "--metrics", "all"], repeats=1)
-    report("all metrics, 24 megapixels, 16-bit RGB: peak", cost.megabytes, at_most=4000, unit="MB")
+    report("all metrics, 24 megapixels, 16-bit RGB: peak", cost.megabytes, at_most=2000, unit="MB")
     report("all metrics, 24 megapixels, 16-bit RGB", cost.seconds, unit="s")
 
 
@@ -123,11 +146,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cddfuse", type=Path)
     parser.add_argument("--li", type=Path)
-    parser.add_argument("--only", choices=["calibration", "speed", "memory"])
+    parser.add_argument("--only", choices=["calibration", "speed", "growth", "memory"])
     options = parser.parse_args()
     for part in (
         partial(calibration, li=options.li),
         partial(speed, checkout=options.cddfuse),
+        growth,
         memory,
     ):
         if options.only in (None, getattr(part, "func", part).__name__):

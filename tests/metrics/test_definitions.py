@@ -9,7 +9,7 @@ import pytest
 import fusekit
 from fusekit import arrays
 from fusekit.errors import UsageError
-from fusekit.metrics import scoring
+from fusekit.metrics import scoring, tiles
 from fusekit.metrics.catalogue import GROUPS, METRICS, Needs, select
 from fusekit.metrics.protocols import PROTOCOLS
 from tests.pictures import save, texture
@@ -196,12 +196,15 @@ def test_a_dark_16_bit_result_is_not_brightened():
     assert fusekit.evaluate([a, a], a // 32, "sd,mse")["sd"] == pytest.approx(expected)
 
 
-def test_the_way_of_large_pictures_changes_no_value(monkeypatch):
-    a, b = blocks(0, 300, 48), blocks(1, 300, 48)
-    expected = fusekit.evaluate([a, b], blend(a, b), METRICS)
+@pytest.mark.parametrize("protocol", ["default", "densefuse"])
+def test_tiles_change_no_value(monkeypatch, protocol):
+    a, b = blocks(0, 131, 97), blocks(1, 131, 97)
+    expected = fusekit.evaluate([a, b], blend(a, b), METRICS, protocol=protocol)
     monkeypatch.setattr(arrays, "_STRIP_PIXELS", 200)
+    monkeypatch.setattr(tiles, "_SIDES", (23, 30))
     monkeypatch.setattr(scoring, "_KEPT_PIXELS", 0)
-    assert fusekit.evaluate([a, b], blend(a, b), METRICS) == pytest.approx(expected, rel=1e-5)
+    found = fusekit.evaluate([a, b], blend(a, b), METRICS, protocol=protocol)
+    assert found == pytest.approx(expected, rel=1e-6)
 
 
 def test_a_stack(caplog):
