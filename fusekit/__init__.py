@@ -40,7 +40,8 @@ _HOMES = {
     "fuse_video": "jobs.video",
     "FusekitError": "errors",
 }
-__all__ = list(_HOMES)
+# `train` needs torch, which is an extra.
+__all__ = [name for name in _HOMES if name != "train"]
 
 
 def __getattr__(name: str) -> object:

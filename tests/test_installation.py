@@ -74,6 +74,11 @@ def test_the_rest_needs_no_torch(tmp_path, command):
     assert result.returncode == 0, result.stderr
 
 
+def test_every_name_but_train_imports_without_torch():
+    program = f"{NO_TORCH}\nfrom fusekit import *\nfuse, evaluate, compare, crop_patches"
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
 @pytest.mark.parametrize("command", ["fuse ir vis -m fast-ir", "info ir/0.png"])
 def test_an_older_opencv_is_named(tmp_path, command):
     result = run_after(OLD_OPENCV, command, tmp_path)
