@@ -11,7 +11,10 @@ from unittest import mock
 import pytest
 
 from fusekit.cli import main
+from fusekit.io.jobs import Job
 from fusekit.io.writing import locks
+from fusekit.io.writing.folder import claim
+from fusekit.io.writing.results import clear_leftovers
 from tests.pictures import save, save_pairs, texture
 
 REDIRECTED = """
@@ -86,3 +89,38 @@ def test_the_lock_outwaits_any_number_of_collisions(tmp_path, monkeypatch):
         assert msvcrt.locking.call_args_list == [mock.call(mock.ANY, msvcrt.LK_NBLCK, 1)] * 1001
         with pytest.raises(BlockingIOError), locks.locked(tmp_path / "lock", wait=False):
             pass
+
+
+@pytest.fixture
+def open_files_stay(monkeypatch):
+    """Windows' locks, and its refusal to remove a file that is open."""
+    monkeypatch.setitem(sys.modules, "msvcrt", mock.Mock())
+    monkeypatch.setattr(locks, "sys", SimpleNamespace(platform="win32"))
+    files, open_file, unlink = [], Path.open, os.unlink
+
+    def opening(path, *arguments, **options):
+        files.append(file := open_file(path, *arguments, **options))
+        return file
+
+    def unlinking(path, *, dir_fd=None):
+        status = os.stat(path, dir_fd=dir_fd)
+        if any(os.path.samestat(os.fstat(f.fileno()), status) for f in files if not f.closed):
+            raise PermissionError(errno.EACCES, "used by another process")
+        unlink(path, dir_fd=dir_fd)
+
+    monkeypatch.setattr(Path, "open", opening)
+    monkeypatch.setattr(os, "unlink", unlinking)
+
+
+def test_a_killed_runs_scratch_folder_goes_with_its_lock(tmp_path, open_files_stay):
+    (left := tmp_path / f".partial-fusekit-{'0' * 16}").mkdir()
+    for name in "lock", "result.png":
+        (left / name).touch()
+    clear_leftovers([tmp_path / "a.png"])
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_job_that_writes_nothing_leaves_no_lock(tmp_path, open_files_stay):
+    with claim(tmp_path / "maps", Job("maps")):
+        assert list(tmp_path.rglob("*.lock"))
+    assert list(tmp_path.iterdir()) == []

@@ -9,9 +9,7 @@ from PIL import Image
 from fusekit.errors import FusekitError
 from fusekit.io import formats
 from fusekit.io.formats.header import Axes, Header
-from fusekit.io.formats.heic import open_heic
 from fusekit.io.formats.png import open_png
-from fusekit.io.formats.raw import is_raw_tiff, libraw_accepts, open_raw
 
 _PILLOW_PLUGINS = {
     "PNG": "Png",
@@ -36,8 +34,12 @@ def open_picture(
 
         return open_tiff(path, page)
     if kind == "RAW":
+        from fusekit.io.formats.raw import open_raw
+
         return open_raw(path, like if like and _recognise(like) == "RAW" else None)
     if kind == "HEIC":
+        from fusekit.io.formats.heic import open_heic
+
         return open_heic(path)
     return open_png(path) if kind == "PNG" else _open_common(path, kind)
 
@@ -57,11 +59,15 @@ def _open_common(path: Path, kind: str) -> AbstractContextManager[Header]:
 
 
 def _recognise(path: Path) -> str:
-    with path.open("rb") as file:
+    with path.open("rb", buffering=0) as file:
         prefix = file.read(16)
-    kind = next((name for name in _PILLOW_PLUGINS if _pillow_accepts(name, prefix)), None)
-    if kind == "TIFF" and is_raw_tiff(path):
-        return "RAW"
+    # Each try imports a plugin, so the likeliest goes first.
+    names = ("JPEG", *_PILLOW_PLUGINS) if path.suffix.lower() in formats.JPEG else _PILLOW_PLUGINS
+    kind = next((name for name in names if _pillow_accepts(name, prefix)), None)
+    if kind == "TIFF":
+        from fusekit.io.formats.raw import is_raw_tiff
+
+        return "RAW" if is_raw_tiff(path) else kind
     if kind == "AVIF":
         # Pillow accepts the brands that AVIF shares with HEIC, and tells them apart on opening.
         with suppress(SyntaxError), _open_common(path, kind):
@@ -79,6 +85,8 @@ def _pillow_accepts(name: str, prefix: bytes) -> bool:
 
 def _recognise_rarer(path: Path) -> str:
     import puremagic
+
+    from fusekit.io.formats.raw import libraw_accepts
 
     by_content = []
     with suppress(puremagic.PureError, ValueError), path.open("rb") as file:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from math import nan, prod
 from pathlib import Path
@@ -12,6 +12,7 @@ from PIL.Image import DecompressionBombError
 
 from fusekit.arrays import Array
 from fusekit.errors import FusekitError, is_out_of_memory
+from fusekit.io import formats
 from fusekit.io.decoders import axes_of, open_picture
 from fusekit.io.formats.header import Axes, Header
 from fusekit.io.limits import check_size
@@ -48,6 +49,12 @@ def read_header(path: Path) -> Header:
 
 def read_metadata(path: Path) -> Metadata:
     return read_header(path).metadata
+
+
+def is_radiometric(path: Path) -> bool:
+    with suppress(FusekitError):  # Reading it will say what is wrong.
+        return path.suffix.lower() in formats.JPEG and bool(read_header(path).parts)
+    return False
 
 
 def read_axes(path: Path) -> Axes:

@@ -72,7 +72,7 @@ class Job:
 def file_digest(path: Path) -> str:
     """The content's SHA-256, or "" where there is no file to read."""
     try:
-        with path.open("rb") as file:
+        with path.open("rb", buffering=0) as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError:
         return ""

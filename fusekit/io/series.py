@@ -1,5 +1,6 @@
 """A file as a series of pictures along time, channel and Z."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,14 @@ from fusekit.io.video import is_video
 from fusekit.picture import Picture, Series
 
 
-def open_series(path: Path, like: Path | None = None) -> Series:
-    """No pixel is read yet, and any thread may read any plane.
+def open_series(path: Path) -> Series:
+    """No pixel is read yet, and any thread may read any plane."""
+    parts = read_header(path).parts if path.suffix.lower() in formats.JPEG else {}
+    return replace(open_among(path, None), parts=parts)
+
+
+def open_among(path: Path, like: Path | None) -> Series:
+    """One source of several, whose built-in photo is of no use.
 
     A RAW file is developed with the white balance of the RAW file `like`.
     """
@@ -25,8 +32,7 @@ def open_series(path: Path, like: Path | None = None) -> Series:
         page = np.ravel_multi_index((time, channel, plane), axes.shape)
         return read_picture(path, int(page), like)
 
-    parts = read_header(path).parts if path.suffix.lower() in formats.JPEG else {}
-    return Series(str(path), read, **vars(axes), parts=parts)
+    return Series(str(path), read, **vars(axes))
 
 
 def write_series(path: Path, series: Series) -> None:

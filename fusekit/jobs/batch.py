@@ -11,11 +11,11 @@ from typing import Any
 
 from fusekit import registry
 from fusekit.errors import FusekitError
-from fusekit.io import formats
 from fusekit.io.folders import expand_wildcards
+from fusekit.io.images import is_radiometric
 from fusekit.io.progress import progress
 from fusekit.io.records import DEPTH, FUSION
-from fusekit.io.writing.results import clear_leftovers
+from fusekit.io.writing.results import Lender, clear_leftovers, many
 from fusekit.jobs.encoding import PNG_METRES, check_holds_depth
 from fusekit.jobs.grouping import Grouping, group
 from fusekit.jobs.items import Item, Plan
@@ -84,7 +84,7 @@ def run_batch(
     """
     kind = DEPTH if registry.get(settings.method).tasks == (Task.DEPTH,) else FUSION
     todo = _plan(as_paths(sources), settings, output or f"fused/{settings.method}/", options, kind)
-    if todo.is_batch or settings.inputs.shared_scale:
+    if _is_infrared(settings) and (todo.is_batch or settings.inputs.shared_scale):
         from fusekit.jobs.sharing import shared
 
         todo, settings = shared(todo, settings, options.dry_run)
@@ -96,11 +96,11 @@ def run_batch(
     work, items = Work(kind, options.resume, options.dry_run, options.force), todo.items
     if not options.dry_run:
         clear_leftovers(item.output for item in items)
-    running = _start(work, items, settings, None if options.dry_run else options.cluster)
+    cluster = None if options.dry_run else options.cluster
 
     finished: dict[int, Outcome] = {}
-    shown = progress(running, "Fusing", len(items)) if todo.is_batch else running
-    with closing(running):
+    with many() as lender, closing(_start(work, items, settings, cluster, lender)) as running:
+        shown = progress(running, "Fusing", len(items)) if todo.is_batch else running
         for index, outcome in shown:
             if isinstance(outcome, Exception):
                 if not todo.is_batch:
@@ -149,18 +149,22 @@ def _group(paths: list[Path], settings: Settings, output: Path, options: BatchOp
         from fusekit.jobs.split import split
 
         return split(paths)
-    # Two files are a flight only if both are radiometric, and so JPEGs.
-    is_pair = len(paths) == 2 and any(path.suffix.lower() not in formats.JPEG for path in paths)
     flown = None
-    if not (options.each or is_pair):
+    is_pair = len(paths) == 2 and not all(map(is_radiometric, paths))
+    if _is_infrared(settings) and not (options.each or is_pair):
         from fusekit.jobs.flight import flight
 
         flown = flight(paths, registry.get(settings.method), settings.inputs)
     return flown or group(paths, output, options.each)
 
 
+def _is_infrared(settings: Settings) -> bool:
+    task = settings.inputs.task
+    return Task.IR_VISIBLE in ((task,) if task else registry.get(settings.method).tasks)
+
+
 def _start(
-    work: Work, items: Sequence[Item], settings: Settings, cluster: str | None
+    work: Work, items: Sequence[Item], settings: Settings, cluster: str | None, lender: Lender
 ) -> Running[Outcome]:
     if cluster:
         from fusekit.jobs.cluster import run_on_cluster
@@ -168,7 +172,8 @@ def _start(
         return run_on_cluster(cluster, work, items, settings)
     workers, threads = share_cores(items, settings.jobs)
     limit_threads(threads)
-    return run(partial(work.do, Fuser(replace(settings, jobs=threads), len(items))), items, workers)
+    fuser = Fuser(replace(settings, jobs=threads), len(items))
+    return run(partial(replace(work, lender=lender).do, fuser), items, workers)
 
 
 def _summary(result: BatchResult) -> str:

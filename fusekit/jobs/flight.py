@@ -8,11 +8,11 @@ from pathlib import Path
 from fusekit.errors import FusekitError
 from fusekit.io import formats
 from fusekit.io.folders import is_clutter, list_pictures, peek_at_pictures, report_left_out
-from fusekit.io.images import read_header, read_picture
+from fusekit.io.images import is_radiometric, read_picture
 from fusekit.io.shot_tags import Shot, ShotName, partners, read_shot
 from fusekit.jobs.grouping import Grouping
 from fusekit.pipeline.options import InputOptions
-from fusekit.spec import MethodSpec, Task
+from fusekit.spec import MethodSpec
 
 _COVERS = 0.95
 _TRIES = 3
@@ -21,9 +21,8 @@ _WIDEST_FIRST = "W", "V", "", "Z"
 
 
 def flight(paths: Sequence[Path], method: MethodSpec, options: InputOptions) -> Grouping | None:
-    """None where the paths are a pair or a stack."""
-    tasks = (options.task,) if options.task else method.tasks
-    if Task.IR_VISIBLE not in tasks or not _may_be_flight(paths, is_sure := len(tasks) == 1):
+    """None where the paths are a pair or a stack. Two files come here only if radiometric."""
+    if not _may_be_flight(paths, is_sure := bool(options.task) or len(method.tasks) == 1):
         return None
     root = paths[0] if len(paths) == 1 else None
     files = list_pictures(root, recursive=True) if root else [p for p in paths if not is_clutter(p)]
@@ -62,20 +61,14 @@ def _may_be_flight(paths: Sequence[Path], is_sure: bool) -> bool:
     """A quick look, since a method that also fuses stacks comes here with each of them."""
     if len(paths) > 1 and all(path.is_file() for path in paths):
         if len(paths) == 2:
-            return is_sure and paths[0] != paths[1] and all(map(_is_radiometric, paths))
+            return is_sure and paths[0] != paths[1]
         files = list(paths)
     elif len(paths) == 1 and paths[0].is_dir():
         files = [] if is_sure else peek_at_pictures(paths[0])
     else:
         return False
     is_named = any(ShotName.of(file).says_thermal for file in files)
-    return is_sure or is_named or any(map(_is_radiometric, files[:3]))
-
-
-def _is_radiometric(path: Path) -> bool:
-    with suppress(FusekitError):
-        return path.suffix.lower() in formats.JPEG and bool(read_header(path).parts)
-    return False
+    return is_sure or is_named or any(map(is_radiometric, files[:3]))
 
 
 def _survey(

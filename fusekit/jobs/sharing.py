@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from fusekit import registry
 from fusekit.errors import FusekitError, UsageError
 from fusekit.io.images import read_header, read_picture
 from fusekit.io.progress import progress
@@ -22,7 +21,6 @@ from fusekit.pipeline.heat import readings
 from fusekit.pipeline.options import InputOptions, Settings
 from fusekit.pipeline.rig import Pair, calibrated
 from fusekit.pipeline.thermal_source import ThermalSource
-from fusekit.spec import Task
 
 log = logging.getLogger(__name__)
 
@@ -34,9 +32,6 @@ _LEAST_AGREEING = 3
 def shared(todo: Plan, settings: Settings, dry_run: bool) -> tuple[Plan, Settings]:
     """Comes before sharding, so that every shard finds the same."""
     options = settings.inputs
-    tasks = (options.task,) if options.task else registry.get(settings.method).tasks
-    if Task.IR_VISIBLE not in tasks:
-        return todo, settings
     if options.shared_scale:
         options = _with_scale(todo.items, options)
     if not (dry_run or options.transform or options.points or options.align == "none"):

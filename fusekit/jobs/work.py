@@ -38,6 +38,7 @@ class Work:
     resume: bool = False
     dry_run: bool = False
     force: bool = False
+    lender: results.Lender | None = None
 
     def do(self, fuser: Fuser, item: Item) -> Outcome:
         require(item.sources)
@@ -77,7 +78,7 @@ class Work:
         if self.dry_run:
             return Outcome(item.sources, "planned", path)
         with _made(fuser, files, path, item) as (content, facts):
-            path = results.store(replace(wanted, facts=facts), item.names(), content)
+            path = results.store(replace(wanted, facts=facts), item.names(), content, self.lender)
         return Outcome(item.sources, "done", path, facts=facts)
 
 

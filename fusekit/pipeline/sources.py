@@ -16,7 +16,7 @@ from fusekit.errors import FusekitError
 from fusekit.io.folders import job_reading, list_stack
 from fusekit.io.images import as_picture
 from fusekit.io.jobs import Job, file_digest
-from fusekit.io.series import open_series
+from fusekit.io.series import open_among, open_series
 from fusekit.io.video import is_video
 from fusekit.picture import Picture, Series
 
@@ -75,7 +75,7 @@ def open_sources(sources: Sequence[Source]) -> tuple[Series, list[str]]:
 
 def _as_series(source: Source, name: str, like: Path | None) -> Series:
     if isinstance(source, str | os.PathLike):
-        return open_series(Path(source), like)
+        return open_among(Path(source), like)
     return Series(name, lambda *_: as_picture(source, name))
 
 

@@ -12,7 +12,7 @@ from PIL.TiffImagePlugin import IFDRational
 from fusekit.io.formats.raw import raw_tags
 from fusekit.io.images import read_header, read_picture
 from fusekit.io.metadata import camera_tags, exif_of, parsed_exif
-from fusekit.io.series import open_series
+from fusekit.io.series import open_among
 
 XYZ_TO_SRGB = [32406, -15372, -4986, -9689, 18758, 415, 557, -2040, 10570]
 
@@ -46,7 +46,7 @@ def test_the_frames_of_a_stack_get_one_white_balance(tmp_path):
     reference, frame = dng(tmp_path / "0.dng", (5, 10, 7)), dng(tmp_path / "1.dng", (6, 10, 5))
     wanted = read_picture(reference).pixels
     assert abs(read_picture(frame).pixels.astype(int) - wanted).max() > 3000
-    assert_array_equal(open_series(frame, like=reference).read(0, 0, 0).pixels, wanted)
+    assert_array_equal(open_among(frame, reference).read(0, 0, 0).pixels, wanted)
     other_camera = dng(tmp_path / "2.dng", (5, 10, 7), shape=(48, 48))
     assert_array_equal(read_picture(frame, like=other_camera).pixels, read_picture(frame).pixels)
 

@@ -12,6 +12,9 @@ from PIL import Image
 
 import fusekit
 from fusekit.io import formats
+from fusekit.io.jobs import Job
+from fusekit.io.records import Record
+from fusekit.io.writing import results
 from tests.depth_scenes import save_triples
 from tests.picture_files import flat, level, levels, load, noise, save, shoot, snapshot
 
@@ -191,3 +194,23 @@ def test_moved_pairs_are_not_fused_again(cli):
     folders = [Path(name).rename(f"{name}-old") for name in ("ir", "vis")]
     assert cli(*MEAN, *folders, "-o", "out/", "--resume").stderr == "1 already up to date\n"
     assert levels("out") == {"1": 20}
+
+
+def test_a_batch_leaves_no_scratch_folder_after_a_failure_or_a_late_item(tmp_path):
+    def store(name, content=b"II*"):
+        record = Record(tmp_path / name, Job("fusion"), "mean", {})
+        return results.store(record, [record.fused], content, lender)
+
+    def fail(path):
+        path.write_bytes(b"half")
+        raise ValueError
+
+    with results.many() as lender:
+        stored = [store(name) for name in ("a/1.tif", "a/2.tif", "b/1.tif")]
+        assert len(list(tmp_path.rglob(".partial*"))) == 1
+        with pytest.raises(ValueError):
+            store("b/2.tif", fail)
+        assert not list(tmp_path.rglob(".partial*"))
+        stored.append(store("b/3.tif"))
+    stored.append(store("b/4.tif"))
+    assert sorted(tmp_path.rglob("*.tif")) == stored and not list(tmp_path.rglob(".partial*"))

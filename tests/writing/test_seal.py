@@ -1,5 +1,6 @@
 """A seal changes nothing that other readers see, and any change to the file breaks it."""
 
+import hashlib
 from fractions import Fraction
 
 import av
@@ -62,3 +63,9 @@ def test_a_seal(tmp_path, suffix):
         for changed in flipped, content[:place], content[:place] + b"\7" + content[place:]:
             path.write_bytes(changed)
             assert not has_seal(path, unbroken=True)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".webp", ".pgm", ".tif", ".mkv"])
+def test_sealing_gives_the_digest_of_the_whole_file(tmp_path, suffix):
+    path = write(tmp_path / f"a{suffix}")
+    assert seal(path) == hashlib.sha256(path.read_bytes()).hexdigest()

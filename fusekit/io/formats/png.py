@@ -10,7 +10,6 @@ from typing import BinaryIO
 import numpy as np
 from isal import isal_zlib
 from PIL import Image
-from PIL.PngImagePlugin import PngStream
 
 from fusekit.arrays import Array, strips
 from fusekit.io.formats.header import Header, animation_error, described
@@ -28,7 +27,8 @@ _WHITE = "MaxSampleValue"
 
 @contextmanager
 def open_png(path: Path) -> Iterator[Header]:
-    with path.open("rb") as file:
+    # Most writers cut the pixels into small chunks, each of which would cost a call to the system.
+    with path.open("rb", buffering=2**18) as file:
         image, chunks = _read_chunks(file)
     width, height, bits, colour_type = struct.unpack_from(">IIBB", chunks[b"IHDR"])
     if int.from_bytes(chunks.get(b"acTL", b"")[:4]) > 1:
@@ -56,18 +56,22 @@ def _read_chunks(file: BinaryIO) -> tuple[Image.Image, dict[bytes, bytes]]:
 
     Tags may follow the pixels, as ImageMagick's do.
     """
-    file.seek(len(_SIGNATURE))
-    stream, chunks = PngStream(file), {}
+    from PIL.PngImagePlugin import PngStream
+
+    stream, chunks, position = PngStream(file), {}, len(_SIGNATURE)
     # Whether a file that breaks off still has all its pixels is for the decoder to say.
-    with suppress(struct.error, SyntaxError):
-        while (chunk := stream.read())[0] != b"IEND":
-            name, position, length = chunk
+    with suppress(struct.error):
+        while True:
+            file.seek(position)
+            length, name = struct.unpack(">I4s", file.read(8))
+            if name == b"IEND" or not name.isalnum():
+                break
             if name in (b"IHDR", b"acTL", b"iCCP", b"cICP", b"sBIT"):
                 chunks[name] = file.read(min(length, _LARGEST_PROFILE))
             elif name in (b"eXIf", b"pHYs", b"tEXt", b"zTXt", b"iTXt"):
                 with suppress(ValueError, SyntaxError):
-                    stream.call(name, position, length)
-            file.seek(position + length + 4)
+                    stream.call(name, position + 8, length)
+            position += length + 12
     if b"IHDR" not in chunks:
         raise ValueError("its header is missing")
     image = Image.Image()

@@ -176,14 +176,13 @@ def claim(path: Path, job: Job, *, wait: bool = True) -> Iterator[Folder]:
         stack.callback(_remove_empty, [lock.parent] if path.exists() else [lock.parent, path])
         with writing(path):
             try:
-                stack.enter_context(locked_if_possible(lock, wait=False))
+                stack.enter_context(locked_if_possible(lock, wait=False, remove=True))
             except BlockingIOError:
                 busy = f"{path}: another fusekit is writing its {job.kind} here"
                 if not wait:
                     raise OccupiedError(f"{busy}; wait for it, or choose another folder") from None
                 log.info("%s; waiting for it", busy)
-                stack.enter_context(locked_if_possible(lock))
-            stack.callback(_unlink, lock)
+                stack.enter_context(locked_if_possible(lock, remove=True))
             sweep(path)
             stage = stack.enter_context(scratch(path))
         folder = Folder(path, job, stage)
@@ -198,11 +197,6 @@ def replacing(path: Path, job: Job) -> Iterator[Folder]:
         folder.require(*folder.names)
         yield folder
         folder.keep_only(folder.publish())
-
-
-def _unlink(lock: Path) -> None:
-    with suppress(OSError):  # Windows keeps a file that is open.
-        lock.unlink()
 
 
 def _remove_empty(folders: list[Path]) -> None:

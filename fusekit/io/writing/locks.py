@@ -13,14 +13,15 @@ _UNSUPPORTED = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
 @contextmanager
-def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
-    """Hold the lock file `path`, which its holder may remove. Raises `BlockingIOError` if busy."""
+def locked(path: Path, *, wait: bool = True, remove: bool = False) -> Iterator[None]:
+    """Hold the lock file `path`, and perhaps `remove` it. Raises `BlockingIOError` if busy."""
     # The filelock package does the same, but importing it costs a tenth of a short run.
     while True:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if not path.parent.is_dir():
+            path.parent.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
             try:
-                file = stack.enter_context(path.open("ab"))
+                file = stack.enter_context(path.open("ab", buffering=0))
                 _acquire(file, wait)
                 if not os.path.samestat(os.fstat(file.fileno()), path.stat()):
                     continue
@@ -28,20 +29,32 @@ def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
                 if path.is_symlink():
                     raise
                 continue
+            if remove:
+                stack.callback(_remove, path, file)
             yield
             return
 
 
 @contextmanager
-def locked_if_possible(path: Path, *, wait: bool = True) -> Iterator[None]:
+def locked_if_possible(path: Path, *, wait: bool = True, remove: bool = False) -> Iterator[None]:
     """For work that must also go on where the file system has no locks."""
     with ExitStack() as stack:
         try:
-            stack.enter_context(locked(path, wait=wait))
+            stack.enter_context(locked(path, wait=wait, remove=remove))
         except OSError as error:
             if error.errno not in _UNSUPPORTED:
                 raise
+            if remove:
+                stack.callback(path.unlink, missing_ok=True)
         yield
+
+
+def _remove(path: Path, file: BinaryIO) -> None:
+    """While it is held, or it may be the next holder's. Windows removes no file that is open."""
+    if sys.platform == "win32":
+        file.close()
+    with suppress(OSError):
+        path.unlink()
 
 
 def _acquire(file: BinaryIO, wait: bool) -> None:

@@ -3,7 +3,7 @@
 import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -15,11 +15,14 @@ from fusekit.io.jobs import NOTES_FOLDER, Job, file_digest
 from fusekit.io.records import DamagedRecordError, Record, read_record, record_path
 from fusekit.io.writing.locks import locked
 from fusekit.io.writing.rule import IS_A_SOURCE, objection, put
-from fusekit.io.writing.scratch import scratch, sweep, writing
+from fusekit.io.writing.scratch import Scratches, scratch, sweep, writing
 from fusekit.io.writing.seal import has_seal, seal
 
 Content = bytes | Callable[[Path], None]
 """A file's bytes, or a function that streams them to the path that it is given."""
+
+Lender = Callable[[Path], AbstractContextManager[Path]]
+"""Gives a scratch folder within a folder."""
 
 # Names share a few locks: one for all would queue the writers, and one each would litter.
 _LOCKS = 16
@@ -38,6 +41,13 @@ def clear_leftovers(outputs: Iterable[Path]) -> None:
         sweep(folder)
 
 
+@contextmanager
+def many() -> Iterator[Lender]:
+    """What makes `store` quicker throughout a batch."""
+    with closing(Scratches()) as scratches:
+        yield scratches.within
+
+
 def check_named(path: Path, job: Job, force: bool) -> None:
     """Refuse `-o FILE` where the rule does. To name a result is to give its name to this job."""
     if job.reads(path):
@@ -53,27 +63,30 @@ def check_named(path: Path, job: Job, force: bool) -> None:
 
 
 def store_named(path: Path, job: Job, content: Content, force: bool) -> None:
-    with _finished(path, content) as new:
+    with _finished(path, content) as (new, _):
         check_named(path, job, force)
         put(new, path)
 
 
 def store_new(path: Path, content: Content) -> Path:
     """Write a result that has no record, under the first name that is free."""
-    with _finished(path, content) as new, _reserved(numbered(path), _is_free) as free:
+    with _finished(path, content) as (new, _), _reserved(numbered(path), _is_free) as free:
         put(new, free)
     return free
 
 
-def store(wanted: Record, names: Iterable[Path], content: Content) -> Path:
+def store(
+    wanted: Record, names: Iterable[Path], content: Content, lender: Lender | None = None
+) -> Path:
     """Write a result and its record, under the first of `names` that the rule allows."""
-    with _finished(wanted.fused, content) as new:
-        digest = file_digest(new)
-        with _reserved(names, lambda path: may_take(path, wanted.job, new)) as path:
-            # The record goes first: a result without one would look like someone else's.
-            record = replace(wanted, fused=path, digest=digest, replaced_digest=file_digest(path))
-            _write_record(record, new.parent)
-            put(new, path)
+    with (
+        _finished(wanted.fused, content, lender) as (new, digest),
+        _reserved(names, lambda path: may_take(path, wanted.job, new)) as path,
+    ):
+        # The record goes first: a result without one would look like someone else's.
+        record = replace(wanted, fused=path, digest=digest, replaced_digest=file_digest(path))
+        _write_record(record, new.parent)
+        put(new, path)
     return path
 
 
@@ -128,15 +141,17 @@ def _write_record(record: Record, folder: Path) -> None:
 
 
 @contextmanager
-def _finished(path: Path, content: Content) -> Iterator[Path]:
-    with writing(path), scratch(path.parent) as folder:
+def _finished(
+    path: Path, content: Content, lender: Lender | None = None
+) -> Iterator[tuple[Path, str]]:
+    """The sealed file, and its digest."""
+    with writing(path), (lender or scratch)(path.parent) as folder:
         new = folder / f"result{whole_suffix(path)}"
         if isinstance(content, bytes):
             new.write_bytes(content)
         else:
             content(new)
-        seal(new)
-        yield new
+        yield new, seal(new)
 
 
 @contextmanager

@@ -2,8 +2,9 @@
 
 import os
 import shutil
+from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from fusekit.errors import FusekitError
@@ -24,12 +25,46 @@ def scratch(folder: Path) -> Iterator[Path]:
         shutil.rmtree(path, ignore_errors=True)
 
 
+class Scratches:
+    """Lends scratch folders again and again: making one costs as much as writing a small result."""
+
+    def __init__(self) -> None:
+        self._idle: deque[tuple[Path, ExitStack]] = deque()
+        self._is_closed = False
+
+    @contextmanager
+    def within(self, folder: Path) -> Iterator[Path]:
+        """For work that leaves nothing in it unless it fails."""
+        with ExitStack() as stack:
+            path = None
+            with suppress(IndexError):
+                path, held = self._idle.pop()
+                stack.push(held)
+            if not (path and path.parent == folder and path.is_dir()):
+                stack.close()
+                path = stack.enter_context(scratch(folder))
+            yield path
+            self._idle.append((path, stack.pop_all()))
+        if self._is_closed:
+            self.close()
+
+    def close(self) -> None:
+        """A folder that is still in use goes when it comes back."""
+        self._is_closed = True
+        with suppress(IndexError):
+            while True:
+                self._idle.pop()[1].close()
+
+
 def sweep(folder: Path) -> None:
     """Remove the scratch folders that killed runs left in `folder`."""
     with suppress(OSError):
         for path in folder.glob(f"{_PREFIX}{'[0-9a-f]' * 16}/{_LOCK}"):
-            with suppress(OSError), locked(path, wait=False):
-                shutil.rmtree(path.parent, ignore_errors=True)
+            with suppress(OSError):
+                with locked(path, wait=False, remove=True):
+                    for file in set(path.parent.iterdir()) - {path}:
+                        file.unlink()
+                path.parent.rmdir()
 
 
 @contextmanager

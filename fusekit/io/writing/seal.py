@@ -5,12 +5,13 @@ Editors copy tags, so a tag cannot show that a result is untouched. The seal can
 
 import hashlib
 import struct
-import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
+
+from fusekit.io.formats.png import png_chunk
 
 _MARK = b"fusekit-seal:"
 _DIGITS = 32
@@ -36,11 +37,6 @@ class _Slot:
         return max(unsealed_size - self.before, 0) if self.after is None else self.after
 
 
-def _png_chunk(text: bytes) -> bytes:
-    named = b"fkSL" + text  # ancillary, private, and not to be copied by editors
-    return struct.pack(">I", len(text)) + named + struct.pack(">I", zlib.crc32(named))
-
-
 def _riff_chunk(text: bytes) -> bytes:
     return b"JUNK" + struct.pack("<I", len(text)) + text + bytes(len(text) % 2)
 
@@ -50,12 +46,14 @@ def _segment_size(head: bytes) -> tuple[int, str]:
     return head.index(b"\x18\x53\x80\x67") + 4, ">Q"
 
 
+# Its name says: ancillary, private, and not to be copied by editors.
+_PNG_CHUNK = _Slot(lambda text: png_chunk(b"fkSL", text), before=12)
 _JPEG_COMMENT = _Slot(lambda text: b"\xff\xfe" + struct.pack(">H", len(text) + 2) + text, before=2)
 _NETPBM_COMMENT = _Slot(lambda text: b"# " + text + b"\n", after=len(b"P5\n"))
 _FREE_BOX = _Slot(lambda text: struct.pack(">I", len(text) + 8) + b"free" + text)
 _VOID_ELEMENT = _Slot(lambda text: bytes([0xEC, 0x80 | len(text)]) + text, size_field=_segment_size)
 _SLOTS = {
-    ".png": _Slot(_png_chunk, before=12),
+    ".png": _PNG_CHUNK,
     ".webp": _Slot(_riff_chunk, size_field=lambda _: (4, "<I")),
     ".bmp": _Slot(size_field=lambda _: (2, "<I")),
     ".avi": _Slot(_riff_chunk),
@@ -67,7 +65,8 @@ _SLOTS = {
 }
 
 
-def seal(path: Path) -> None:
+def seal(path: Path) -> str:
+    """Gives the SHA-256 of the sealed file, which shares most of its work with the seal."""
     slot, size = _SLOTS[path.suffix.lower()], path.stat().st_size
     with path.open("r+b") as file:
         if slot.size_field:
@@ -78,11 +77,12 @@ def seal(path: Path) -> None:
                 struct.pack(layout, struct.unpack_from(layout, head, offset)[0] + slot.length)
             )
         start = slot.start(size)
-        sealed = _seal_of(file, slot, start, skip=0)
+        whole, rest = _digest_up_to(file, start), file.read()
+        sealed = _seal_of(whole.copy(), rest, slot) + rest
         file.seek(start)
-        rest = file.read()
-        file.seek(start)
-        file.write(sealed + rest)
+        file.write(sealed)
+    whole.update(sealed)
+    return whole.hexdigest()
 
 
 def has_seal(path: Path, *, unbroken: bool = False) -> bool:
@@ -94,18 +94,22 @@ def has_seal(path: Path, *, unbroken: bool = False) -> bool:
         start = slot.start(path.stat().st_size - slot.length)
         file.seek(start)
         found = file.read(slot.length)
-        return _MARK in found and (
-            not unbroken or found == _seal_of(file, slot, start, slot.length)
-        )
+        if _MARK not in found or not unbroken:
+            return _MARK in found
+        rest = file.read()
+        return found == _seal_of(_digest_up_to(file, start), rest, slot)
     return False
 
 
-def _seal_of(file: BinaryIO, slot: _Slot, start: int, skip: int) -> bytes:
-    """The seal for all of `file` but the `skip` bytes at `start`."""
+def _digest_up_to(file: BinaryIO, start: int) -> "hashlib._Hash":
     digest = hashlib.sha256()
     file.seek(0)
     for position in range(0, start, _BLOCK):
         digest.update(file.read(min(_BLOCK, start - position)))
-    file.seek(start + skip)
-    digest.update(file.read())
+    return digest
+
+
+def _seal_of(digest: "hashlib._Hash", rest: bytes, slot: _Slot) -> bytes:
+    """`digest` is that of the bytes before the seal, and `rest` are those after it."""
+    digest.update(rest)
     return slot.wrap(_MARK + digest.hexdigest()[:_DIGITS].encode())

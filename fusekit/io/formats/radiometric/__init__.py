@@ -1,7 +1,13 @@
 """A thermal camera's JPEG, which shows a preview and hides the raw frame in its segments."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from PIL.ExifTags import Base
-from PIL.JpegImagePlugin import JpegImageFile
+
+if TYPE_CHECKING:
+    from PIL.JpegImagePlugin import JpegImageFile
 
 FLIR_MARK = b"FLIR\0"
 # A raw frame fills several segments to the brim; other data that DJI stores there doesn't.
