@@ -5,6 +5,7 @@ from collections import ChainMap
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -173,12 +174,14 @@ class Fuser:
             "method": self.spec.name,
             "params": {name: shareable(value) for name, value in self.params.items()},
             "inputs": self.settings.inputs.converted("recorded"),
-            "weights": self._weights
-            and {
-                "name": without_user(Path(self._weights.name).name),
-                "hash": self._weights.digest(),
-            },
+            "weights": self._described_weights,
         }
+
+    @cached_property
+    def _described_weights(self) -> dict[str, str] | None:
+        if not (found := self._weights):
+            return None
+        return {"name": without_user(Path(found.name).name), "hash": found.digest()}
 
 
 def load(
