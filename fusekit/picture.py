@@ -43,6 +43,8 @@ class Metadata:
     xmp: bytes | None = None
     """A drone's position and attitude only."""
     georeference: Georeference | None = None
+    value_curve: tuple[tuple[str, float | str], ...] = ()
+    """ImageJ's calibration of a stack's values, as its description states it. It isn't applied."""
 
     def of_result(self) -> Self:
         """The metadata of a result that has this picture as its reference."""
@@ -101,6 +103,8 @@ class Series:
     time_step: float | None = None
     """In seconds."""
     channel_names: tuple[str, ...] = ()
+    channel_colours: tuple[bytes, ...] = ()
+    """The lookup table that each is shown in: 256 reds, then as many greens and blues."""
     parts: Mapping[Role, Callable[[], Picture]] = field(default_factory=dict)
     """Of a radiometric file: the thermal frame, which `read` gives too, and perhaps a photo."""
 

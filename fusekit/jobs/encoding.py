@@ -37,7 +37,7 @@ def lossless_format(sources: Sequence[Path]) -> str:
 
 def _needs_tiff(header: Header) -> bool:
     has_axes = header.axes.times * header.axes.channels > 1
-    return has_axes or not np.can_cast(header.dtype, np.uint16)
+    return has_axes or bool(header.metadata.value_curve) or not np.can_cast(header.dtype, np.uint16)
 
 
 def check_holds_depth(path: Path) -> None:

@@ -25,6 +25,7 @@ class Axes:
     z_step: float | None = None
     time_step: float | None = None
     channel_names: tuple[str, ...] = ()
+    channel_colours: tuple[bytes, ...] = ()
 
     @property
     def shape(self) -> tuple[int, int, int]:

@@ -73,6 +73,8 @@ def open_tiff(path: Path, number: int) -> Iterator[Header]:
         if Base.Make not in tags and page.offset != first.offset:
             tags = tiff_tags(file, first.offset)
         metadata = metadata_of(tags, stated(Base.InterColorProfile), stated(Base.XMLPacket))
+        # A stack is fused alone, so its curve holds for the result. Two pages may be unlike.
+        curve = index.calibration.value_curve if index.axes.planes > 2 else ()
         yield Header(
             "TIFF",
             page.imagewidth,
@@ -80,7 +82,7 @@ def open_tiff(path: Path, number: int) -> Iterator[Header]:
             dtype,
             is_colour,
             decode,
-            replace(metadata, georeference=_georeference(first)),
+            replace(metadata, georeference=_georeference(first), value_curve=curve),
             page.tags.valueof(Base.Orientation, 1),
             white,
             no_data,

@@ -1,11 +1,13 @@
-"""The physical sizes and the names that ImageJ's and OME's descriptions state."""
+"""The physical sizes, the names and the colours that ImageJ's and OME's descriptions state."""
 
 import math
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from xml.etree import ElementTree
 
+import numpy as np
 from tifffile import TiffFile
 
 _MICROMETRES = {
@@ -18,6 +20,8 @@ _SECONDS = {
     **{"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "msec": 1e-3},
     **{"min": 60, "h": 3600, "hr": 3600, "hour": 3600, "d": 86_400},
 }
+# Of a composite's channels, where the file has no tables.
+_IMAGEJ_COLOURS = 0xFF0000, 0x00FF00, 0x0000FF, 0xFFFFFF, 0x00FFFF, 0xFF00FF, 0xFFFF00
 
 
 @dataclass(frozen=True)
@@ -28,9 +32,12 @@ class TiffCalibration:
     z_step: float | None = None
     time_step: float | None = None
     channel_names: tuple[str, ...] = ()
+    channel_colours: tuple[bytes, ...] = ()
     bits: int | None = None
     offset: int = 0
     """What to add to each value. ImageJ stores signed values and CTs as unsigned, with this."""
+    value_curve: tuple[tuple[str, float | str], ...] = ()
+    """Any other calibration of the values."""
 
 
 def calibration_of(tiff: TiffFile) -> TiffCalibration:
@@ -48,13 +55,16 @@ def _of_ome(pixels: ElementTree.Element) -> TiffCalibration:
         for key in ("PhysicalSizeX", "PhysicalSizeY", "PhysicalSizeZ")
     )
     step = _measure(pixels.get("TimeIncrement"), pixels.get("TimeIncrementUnit", "s"), _SECONDS)
-    names = tuple(channel.get("Name", "") for channel in pixels.iterfind("{*}Channel"))
+    channels = pixels.findall("{*}Channel")
+    names = tuple(channel.get("Name", "") for channel in channels)
+    colours = [channel.get("Color", "") for channel in channels]
     bits = pixels.get("SignificantBits", "")
     return TiffCalibration(
         (x, y or x) if x else None,
         z,
         step,
         names if any(names) else (),
+        tuple(map(_ome_table, colours)) if any(colours) else (),
         int(bits) if bits.isdecimal() else None,
     )
 
@@ -70,13 +80,34 @@ def _of_imagej(stated: dict[str, Any], resolution: tuple[float, float]) -> TiffC
     labels = [labels] if isinstance(labels, str) else labels
     names = labels[:channels]
     start = stated.get("c0") if (stated.get("cf"), stated.get("c1")) == (0, 1) else None
+    offset = int(start) if isinstance(start, int | float) and -(2**16) <= start < 0 else 0
+    curve = {key: value for key, value in stated.items() if re.fullmatch(r"c[f\d]|vunit", key)}
     return TiffCalibration(
         (x, y) if x and y else None,
         _measure(stated.get("spacing"), stated.get("zunit", unit), _MICROMETRES),
         _measure(stated.get("finterval"), stated.get("tunit", "s"), _SECONDS),
         tuple(names) if labels == names * (len(labels) // channels) else (),
-        offset=int(start) if isinstance(start, int | float) and -(2**16) <= start < 0 else 0,
+        _imagej_tables(stated),
+        offset=offset,
+        value_curve=tuple(curve.items()) if "cf" in curve and not offset else (),
     )
+
+
+def _imagej_tables(stated: dict[str, Any]) -> tuple[bytes, ...]:
+    if stated.get("mode") not in ("composite", "color"):
+        return ()
+    if np.size(tables := stated.get("LUTs", [])):
+        return tuple(table.tobytes() for table in np.reshape(tables, (-1, 3, 256)))
+    return tuple(map(_ramp, _IMAGEJ_COLOURS[: stated.get("channels", 1)]))
+
+
+def _ome_table(colour: str) -> bytes:
+    """OME packs RGBA into a signed integer, and white is its default."""
+    return _ramp(int(colour) >> 8 & 0xFFFFFF if re.fullmatch(r"-?\d{1,10}", colour) else 0xFFFFFF)
+
+
+def _ramp(rgb: int) -> bytes:
+    return np.linspace(0, list(rgb.to_bytes(3)), 256).T.round().astype(np.uint8).tobytes()
 
 
 def _measure(value: Any, unit: object, units: dict[str, float]) -> float | None:

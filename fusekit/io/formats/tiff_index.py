@@ -1,5 +1,6 @@
 """Where each plane of a TIFF lies. It is worked out once a file, so that any plane is one seek."""
 
+import logging
 from dataclasses import dataclass, field
 from functools import lru_cache
 from math import prod
@@ -22,6 +23,8 @@ _PLACES = {"T": 0, "C": 1, "E": 1, "Z": 2, "I": 2, "Q": 2}
 _TAG_BYTES = 2**16
 _ALPHAS = EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class TiffIndex:
@@ -40,7 +43,8 @@ class TiffIndex:
     def axes(self) -> Axes:
         stated, (times, channels, planes) = self.calibration, self.offsets.shape
         names = stated.channel_names if len(stated.channel_names) == channels else ()
-        return Axes(times, channels, planes, stated.z_step, stated.time_step, names)
+        colours = stated.channel_colours if len(stated.channel_colours) == channels else ()
+        return Axes(times, channels, planes, stated.z_step, stated.time_step, names, colours)
 
 
 def open_file(file: BinaryIO) -> TiffFile:
@@ -70,6 +74,14 @@ def _index_of(path: Path, _version: object) -> TiffIndex:
             raise ValueError(_MISSING)
         series = _named_series(path, tiff)
         index = _of_pages(path, tiff) if series is None else _of_series(path, tiff, series)
+        page = tiff.pages.first
+        unused = page.samplesperpixel - 3 - (alpha_sample(page) is not None)
+        if page.photometric == PHOTOMETRIC.RGB and unused > 0 and index.bands.max() < 0:
+            log.warning(
+                "%s: only its red, green and blue are read, of %d bands; to fuse another, "
+                "such as near infrared, save it as a file of its own",
+                *(path, unused + 3),
+            )
     check_frames(path, index.axes.planes)
     return index
 
@@ -130,6 +142,12 @@ def _of_series(path: Path, tiff: TiffFile, series: TiffPageSeries) -> TiffIndex:
     if start is None:
         _check_chain(tiff)
         offsets = _own_part(np.array(_offsets(tiff, series)), shape)
+        for letter, own, whole in zip(letters, offsets.shape, shape, strict=True):
+            if letter == "Z" and series.is_multifile and 1 < own < whole:
+                raise FusekitError(
+                    f"{path}: holds only {own} of its stack's {whole} planes, and other files "
+                    "the rest; save the set as one file, as Fiji's Bio-Formats can"
+                )
     elif start + series.nbytes > tiff.filehandle.size:
         raise ValueError(_MISSING)
     else:

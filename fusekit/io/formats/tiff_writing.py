@@ -36,7 +36,8 @@ def write_tiff(buffer: BinaryIO, series: Series, *, ome: bool) -> None:
     is_big = len(series) * (plane.nbytes + _PAGE_TAG_BYTES) > CLASSIC_BYTES
     suits_imagej = not (is_big or has_alpha) and plane.dtype.char in ("B" if is_colour else "BHhf")
     ome = ome or (len(series) > 1 and not suits_imagej)
-    imagej = len(series) > 1 and not ome
+    curve = dict(first.metadata.value_curve)
+    imagej = suits_imagej and not ome and (len(series) > 1 or bool(curve))
     tags = exif_of(first.metadata)
     groups = {pointer: group for pointer in _GROUPS if (group := tags.get_ifd(pointer))}
     extras: list[Any] = [
@@ -51,7 +52,7 @@ def write_tiff(buffer: BinaryIO, series: Series, *, ome: bool) -> None:
     unit, name = (1, "NONE") if imagej else (10_000, "CENTIMETER")
     size = first.pixel_size
     size = size if size and unit / min(size) < 2**32 else None
-    described = _ome(series, size) if ome else _imagej(series, size)
+    described = _ome(series, size) if ome else _imagej(series, size) | curve
     planes = chain([plane], (_stored(picture, has_alpha) for picture in pictures))
     with tifffile.TiffWriter(buffer, bigtiff=is_big, imagej=imagej, ome=ome) as writer:
         writer.write(
@@ -103,17 +104,24 @@ def _imagej(series: Series, size: tuple[float, float] | None) -> dict[str, Any]:
         "zunit": series.z_step and "um",
         "finterval": series.time_step,
         "Labels": list(series.channel_names) * series.times * series.planes,
+        "mode": series.channel_colours and "composite",
+        "LUTs": [np.frombuffer(t, np.uint8).reshape(3, 256) for t in series.channel_colours],
     }
     return {key: value for key, value in described.items() if value}
 
 
 def _ome(series: Series, size: tuple[float, float] | None) -> dict[str, Any]:
+    tops = [table[255::256] + b"\xff" for table in series.channel_colours]
+    channels = {
+        "Name": list(series.channel_names),
+        "Color": [int.from_bytes(rgba, signed=True) for rgba in tops],
+    }
     described = {
         "PhysicalSizeX": size and size[0],
         "PhysicalSizeY": size and size[1],
         "PhysicalSizeZ": series.z_step,
         "TimeIncrement": series.time_step,
-        "Channel": series.channel_names and {"Name": list(series.channel_names)},
+        "Channel": {key: values for key, values in channels.items() if values},
     }
     return {key: value for key, value in described.items() if value}
 
