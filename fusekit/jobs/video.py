@@ -19,6 +19,7 @@ from fusekit.jobs.planning import names_a_file
 from fusekit.pipeline.fuser import Fuser
 from fusekit.pipeline.options import Paths, Settings, as_paths
 from fusekit.pipeline.stream import fused_frames
+from fusekit.process import limit_threads
 from fusekit.spec import Task
 
 Offset = float | Literal["auto"] | None
@@ -86,7 +87,9 @@ def _encoder(
     from fusekit.pipeline.timing import in_step
 
     # A frame on a core of its own never waits for another core.
-    workers = min(settings.jobs or cv2.getNumberOfCPUs(), _MOST_WORKERS)
+    cores = settings.jobs or cv2.getNumberOfCPUs()
+    workers = min(cores, _MOST_WORKERS)
+    limit_threads(cores // workers)
     inputs = replace(settings.inputs, task=Task.IR_VISIBLE.value)
     infrared, visible = as_rig(open_clips(paths), inputs)
     fuser = Fuser(replace(settings, jobs=1, inputs=inputs), len(visible))

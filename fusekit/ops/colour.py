@@ -35,6 +35,11 @@ def unit_luma(pixels: Array, gain: float = 1) -> Image:
     return grey
 
 
+def sampled_luma(pixels: Array, step: int) -> Image:
+    """Of every `step`th row and column. Picking among colour pixels first would be slower."""
+    return np.ascontiguousarray(unit_luma(pixels[::step])[:, ::step])
+
+
 def top_channel(image: Image) -> Image:
     """The largest channel at each pixel, many times faster than `max(axis=2)`."""
     return image if image.ndim == 2 else reduce(cv2.max, cv2.split(image))

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from fusekit.arrays import Array, Image
-from fusekit.ops.colour import unit_luma
+from fusekit.ops.colour import sampled_luma, unit_luma
 from fusekit.threads import each_strip
 
 _CELLS = 64
@@ -23,7 +23,7 @@ def levelled(fused: Image, photo: Array, share: Image) -> Image:
     step = max(min(share.shape) // (_CELLS * _SAMPLES_A_CELL), 1)
     seen = share[::step, ::step]
     at_edge = 4 * seen * (1 - seen)
-    grey = unit_luma(photo[::step, ::step])
+    grey = sampled_luma(photo, step)
     lead = fused[::step, ::step] - grey
     size = [max(round(side * _CELLS / max(seen.shape)), 1) for side in seen.shape[::-1]]
     weights, leads, rooms = (

@@ -103,7 +103,7 @@ def _as_frame(
     depth, given = (np.uint16, "rgb48le") if layout.endswith("le") else (np.uint8, "rgb24")
     pixels = at_depth(pixels, depth)
     rgb: Array = cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if pixels.ndim == 2 else pixels
-    frame = av.VideoFrame.from_ndarray(rgb, format=given)
+    frame = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(rgb), format=given)
     if encoder.colorspace == RGB:
         return reformatter.reformat(frame, format=layout)
     return reformatter.reformat(

@@ -64,8 +64,13 @@ def upright_pixels(frame: av.VideoFrame, look: Look, reformatter: VideoReformatt
     else:
         if not (frame.format.is_rgb or frame.format.has_palette):
             frame.colorspace = look.matrix
-        layout, flags = ("rgb24", _EXACT) if look.bits <= 8 else ("rgb48le", None)
-        pixels = reformatter.reformat(frame, format=layout, interpolation=flags).to_ndarray()
+        if look.bits > 8:
+            pixels = reformatter.reformat(frame, format="rgb48le").to_ndarray()
+        else:
+            # FFmpeg's exact path is over twice as fast into planes as into packed pixels.
+            planar = reformatter.reformat(frame, format="gbrp", interpolation=_EXACT)
+            green, blue, red = map(_samples, planar.planes)
+            pixels = cv2.merge([red, green, blue])
     is_turned, down, across = look.orientation
     return np.ascontiguousarray((pixels.swapaxes(0, 1) if is_turned else pixels)[::down, ::across])
 
@@ -75,6 +80,11 @@ def stretched(picture: Picture, wider: float) -> Picture:
     across, down = max(wider, 1), max(1 / wider, 1)
     pixels = cv2.resize(picture.pixels, None, fx=across, fy=down, interpolation=cv2.INTER_CUBIC)
     return replace(picture, pixels=pixels)
+
+
+def _samples(plane: av.video.plane.VideoPlane) -> Array:
+    shape, strides = (plane.height, plane.width), (plane.line_size, 1)
+    return np.ndarray(shape, np.uint8, plane, strides=strides)
 
 
 def _orientation(frame: av.VideoFrame) -> tuple[bool, int, int]:

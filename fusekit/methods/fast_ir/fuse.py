@@ -7,18 +7,18 @@ import numpy as np
 from fusekit.arrays import Array, Image, strips
 from fusekit.methods.fast_ir import FIRST_ARCHITECTURE
 from fusekit.methods.fast_ir.bands import GRID, background_levels, join, roll_off, split
-from fusekit.ops.colour import unit_luma
+from fusekit.ops.colour import sampled_luma, unit_luma
 from fusekit.runtime.context import Context, Fused
 from fusekit.runtime.tiling import Tile, Tiling
 
-TILING = Tiling(1024, reach=4 * GRID, multiple=GRID)
+TILING = Tiling(1088, reach=4 * GRID, multiple=GRID)
 _LEVEL_SAMPLES = 2**17
 
 
 def fuse(sources: Sequence[Array], context: Context, heat: float) -> Fused:
     infrared, visible = sources
     step = max(math.isqrt(math.prod(infrared.shape[:2]) // _LEVEL_SAMPLES), 2)
-    levels = context.steady(background_levels(unit_luma(x[::step, ::step]) for x in sources))
+    levels = context.steady(background_levels(sampled_luma(x, step) for x in sources))
     shoulder = (FIRST_ARCHITECTURE | context.network.architecture)["shoulder"]
 
     def fuse_tile(tile: Tile) -> Image:
