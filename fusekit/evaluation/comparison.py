@@ -17,8 +17,8 @@ from fusekit.evaluation.comparison_plan import (
 )
 from fusekit.evaluation.contenders import Methods, methods_by_label, result_folders
 from fusekit.evaluation.detection.tally import DetectionOptions, SceneFiles, Tally, start_tally
-from fusekit.evaluation.evaluate import attempt_all
-from fusekit.evaluation.judge import Judge, Names, explain_all
+from fusekit.evaluation.evaluate import attempt_all, explain_all
+from fusekit.evaluation.judge import Judge, Names
 from fusekit.evaluation.parameters import count_parameters
 from fusekit.evaluation.report.gallery import Gallery
 from fusekit.evaluation.report.page import PAGE_FILE, Given, write_report
@@ -73,13 +73,13 @@ def compare(
     rows = methods_by_label(methods, results, [*params, *weights])
     options = InputOptions(**inputs)
     tasks = shared_tasks(list(rows.values()), options.task)
-    if len(tasks) == 1:
-        options = replace(options, task=tasks[0].value)
 
     rivals, truth = as_paths(list(results.values())), Path(reference) if reference else None
     todo = find_scenes(sources, rivals, truth, each)
     samples, problems = todo.items, todo.problems
     judge = choose_judge(metrics, protocol, options, tasks, samples)
+    if judge.task:
+        options = replace(options, task=judge.task.value)
     boxes = as_paths([*filter(None, [labels]), *(detections or {}).values()])
     check_output(
         Path(output), [*expand_wildcards(sources), *rivals, *boxes, *filter(None, [truth])]

@@ -6,14 +6,13 @@ from pathlib import Path
 
 from fusekit import registry
 from fusekit.errors import FusekitError, UsageError
-from fusekit.evaluation.contenders import distinct
-from fusekit.evaluation.judge import Judge, Names, is_stack
+from fusekit.evaluation.judge import Judge, Names, usual_groups
 from fusekit.io.folders import expand_wildcards, require
 from fusekit.io.jobs import Job
 from fusekit.io.ledger import ledger_path
 from fusekit.io.places import without_user
 from fusekit.jobs.items import Item, Plan
-from fusekit.jobs.planning import partners, plan
+from fusekit.jobs.planning import distinct, partners, plan
 from fusekit.metrics.catalogue import Metric
 from fusekit.pipeline.options import InputOptions
 from fusekit.spec import FUSION_TASKS, Task
@@ -53,7 +52,8 @@ def find_scenes(
     if not items:
         raise FusekitError(f"no scene is in every folder\n{problems[-1]}")
     # The report names its files after the scenes, and is for sharing.
-    names = distinct(Path(without_user(str(item.output))) for item in items)
+    masked = (Path(without_user(str(item.output))) for item in items)
+    names = distinct(masked, key=lambda name: name.with_suffix(""))
     return Plan([replace(i, output=name) for i, name in zip(items, names, strict=True)], problems)
 
 
@@ -64,9 +64,8 @@ def choose_judge(
     tasks: Sequence[Task],
     scenes: Sequence[Item],
 ) -> Judge:
-    usual: str = Task.MULTI_FOCUS if list(tasks) == [Task.MULTI_FOCUS] else Task.IR_VISIBLE
-    if metrics is None and any(is_stack(scene.sources) for scene in scenes):
-        usual = "stack"
+    task = tasks[0] if len(tasks) == 1 else None
+    usual = usual_groups((scene.sources, task) for scene in scenes) if metrics is None else ()
     judge = Judge.of(metrics, protocol, scenes[0].reference is not None, options, usual)
     if judge.of_depth:
         raise UsageError("compare is for fused pictures; score depth with `fusekit evaluate`")
@@ -74,7 +73,7 @@ def choose_judge(
     once: dict[str, Metric] = {}
     for metric in judge.metrics:
         once.setdefault(metric.code, metric)
-    return replace(judge, metrics=list(once.values()))
+    return replace(judge, metrics=list(once.values()), task=task)
 
 
 def check_output(output: Path, inputs: Sequence[Path]) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fusekit import registry
 from fusekit.errors import UsageError
-from fusekit.io.writing.results import numbered
+from fusekit.jobs.planning import distinct
 
 BASELINE = "mean"
 Methods = str | Sequence[str] | Mapping[str, str]
@@ -53,12 +53,3 @@ def result_folders(labels: Collection[str]) -> dict[str, Path]:
     ordered = sorted(labels, key=lambda label: label not in registry.BUILT_IN)
     plain = (re.sub(r"[^\w+-]+", "_", label)[:_LONGEST_FOLDER] for label in ordered)
     return dict(zip(ordered, distinct(Path("results", name) for name in plain), strict=True))
-
-
-def distinct(paths: Iterable[Path]) -> list[Path]:
-    """Number those that would have one name, apart from case and extension."""
-    taken: dict[str, Path] = {}
-    for path in paths:
-        free = next(p for p in numbered(path) if str(p.with_suffix("")).casefold() not in taken)
-        taken[str(free.with_suffix("")).casefold()] = free
-    return list(taken.values())

@@ -11,9 +11,17 @@ from typing import Any, TypeVar
 from fusekit.errors import FusekitError
 from fusekit.evaluation.detection.saved import SavedTally
 from fusekit.evaluation.detection.tally import DetectionOptions
-from fusekit.evaluation.judge import Judge, Names, explain, explain_all, is_stack
-from fusekit.evaluation.scoring_plan import plan_scoring, with_record
+from fusekit.evaluation.judge import Judge, Names, usual_groups
+from fusekit.evaluation.report.scores import by_reason, without_values
+from fusekit.evaluation.scoring_plan import (
+    is_depth,
+    of_one_kind,
+    plan_scoring,
+    record_of,
+    with_record,
+)
 from fusekit.io.progress import progress
+from fusekit.io.records import Record
 from fusekit.jobs.items import Item
 from fusekit.jobs.runner import run, share_cores
 from fusekit.metrics.results import Evaluation, Result
@@ -49,8 +57,10 @@ def evaluate(
         if all(isinstance(source, Path) for source in listed):
             item = with_record(Item(tuple(listed), Path(fused)), judge.needs_sources)
             listed, record = list(item.sources), item.record
-    if metrics is None and is_stack(listed):
-        judge = Judge.of(None, protocol, judge.has_reference, judge.inputs, "stack")
+    if is_depth(record) and reference is None:
+        raise FusekitError(f"{name}: is a depth map; give the true depths as `reference`")
+    if metrics is None:
+        judge = _by_default(judge, [(listed, record)])
     scores = judge(listed, fused, reference, record)
     explain(name, scores.reasons)
     return scores.values
@@ -81,34 +91,55 @@ def evaluate_batch(
         None if reference is None else Path(reference),
         judge.needs_sources or labels is not None,
     )
-    if metrics is None and reference is None and any(map(is_stack, map(_sources, plan.items))):
-        judge = Judge.of(None, protocol, False, judge.inputs, "stack")
-    workers, threads = share_cores(plan.items, jobs)
+    records = {item: record_of(item) for item in plan.items}
+    items = of_one_kind(records, judge.of_depth)
+    if metrics is None:
+        judge = _by_default(judge, [(item.sources, records[item]) for item in items])
+    workers, threads = share_cores(items, jobs)
     judge = replace(judge, threads=threads)
     wanted = DetectionOptions(labels, detector, detector_size, detections, classes)
-    saved = SavedTally.start(wanted, plan.items)
+    saved = SavedTally.start(wanted, items)
 
     def score(item: Item) -> Result:
-        result = judge.result_of(item)
-        if saved:
-            saved.add(item, judge)
-        return result
+        return judge.result_of(item, saved.add if saved else None)
 
     problems = list(plan.problems)
     for problem in problems:
         log.error("%s", problem)
-    results = [*attempt_all(score, plan.items, workers, "scoring", problems).values()]
+    results = [*attempt_all(score, items, workers, "scoring", problems).values()]
     explain_all(results)
-    by_method = all(item.record for item in plan.items)
+    by_method = all(item.record for item in items)
     detection = saved.tally.scores() if saved else None
     return Evaluation(judge.protocol, judge.metrics, results, problems, by_method, detection)
 
 
-def _sources(item: Item) -> Sequence[Path]:
-    if item.sources:
-        return item.sources
-    record = item.record or with_record(item, needs_sources=False).record
-    return record.job.sources if record else ()
+def _by_default(judge: Judge, results: Sequence[tuple[Sequence[Source], Record | None]]) -> Judge:
+    """With the metrics that suit each result, by its sources and record. All get them all."""
+    if all(is_depth(record) for _, record in results):
+        return Judge.of("depth", judge.protocol.name, judge.has_reference, judge.inputs)
+    groups = usual_groups(
+        (
+            sources or (record.job.sources if record else ()),
+            judge.inputs.task or (record.facts.get("task") if record else None),
+        )
+        for sources, record in results
+    )
+    return Judge.of(None, judge.protocol.name, judge.has_reference, judge.inputs, groups)
+
+
+def explain(name: object, reasons: dict[str, str]) -> None:
+    """Log why values are undefined."""
+    for reason, names in by_reason(reasons).items():
+        log.warning("%s: no value for %s: %s", name, names, reason)
+
+
+def explain_all(results: Sequence[Result]) -> None:
+    """What holds for every result is said once."""
+    shared = without_values(results) if len(results) > 1 else {}
+    explain(f"all {len(results)} results", shared)
+    for result in results:
+        own = {name: why for name, why in result.scores.reasons.items() if shared.get(name) != why}
+        explain(result.fused, own)
 
 
 def attempt_all(

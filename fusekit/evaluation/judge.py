@@ -1,9 +1,10 @@
 """Scores one result, against what its method saw."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -12,8 +13,8 @@ import numpy as np
 from fusekit.arrays import Array
 from fusekit.errors import FusekitError, UsageError
 from fusekit.evaluation import views
-from fusekit.evaluation.report.scores import by_reason, without_values
 from fusekit.evaluation.scoring_plan import with_record
+from fusekit.evaluation.series import as_series, planes_of
 from fusekit.evaluation.unrecorded import as_given
 from fusekit.io.depth import metres
 from fusekit.io.folders import list_stack
@@ -25,12 +26,14 @@ from fusekit.metrics.catalogue import Metric, Needs, select
 from fusekit.metrics.protocols import Protocol, find_protocol
 from fusekit.metrics.results import Result, Scores
 from fusekit.metrics.scoring import Subject, score, score_depth
+from fusekit.metrics.tiles import on_threads
 from fusekit.ops.scale import assumption, for_viewing
-from fusekit.picture import Picture
+from fusekit.picture import Picture, Series
 from fusekit.pipeline.options import InputOptions
 from fusekit.pipeline.prepare import prepare
 from fusekit.pipeline.scene import Scene
 from fusekit.pipeline.sources import Reader, Source, describe_sizes, open_sources, readers
+from fusekit.spec import FUSION_TASKS, Task
 
 Names = str | Iterable[str] | None
 
@@ -52,6 +55,8 @@ class Judge:
     has_reference: bool
     inputs: InputOptions
     """How to prepare the sources. The defaults leave that to each result's record."""
+    task: Task | None = None
+    """What the sources are known to be, though the user has not said so."""
     threads: int = field(default_factory=cv2.getNumThreads)
 
     @classmethod
@@ -61,7 +66,7 @@ class Judge:
         protocol: str | None,
         has_reference: bool,
         inputs: InputOptions,
-        usual: str = "ir-visible",
+        usual: Sequence[str] = ("ir-visible",),
     ) -> "Judge":
         rules = find_protocol(protocol)
         if metrics is None:
@@ -81,9 +86,13 @@ class Judge:
         content = {Needs.NOTHING, Needs.DEPTH, *([Needs.TARGETS] if self.has_reference else [])}
         return any(metric.needs not in content for metric in self.metrics)
 
-    def result_of(self, item: Item) -> Result:
-        found = with_record(item, self.needs_sources)
-        scores = self(found.sources, item.output, item.reference, found.record)
+    def result_of(
+        self, item: Item, show: Callable[[Item, Scene, Array], None] | None = None
+    ) -> Result:
+        """`show` is given the item with its record, its scene, and the result as it is scored."""
+        found = with_record(item, self.needs_sources or show is not None)
+        shown = partial(show, found) if show else None
+        scores = self(found.sources, item.output, item.reference, found.record, shown)
         method = found.record.method if found.record else None
         return Result(
             item.output, list(item.sources or found.sources), scores, method, item.reference
@@ -95,23 +104,57 @@ class Judge:
         fused: Source,
         reference: Source | None = None,
         record: Record | None = None,
+        show: Callable[[Scene, Array], None] | None = None,
     ) -> Scores:
+        if series := as_series(fused):
+            if show:
+                raise FusekitError(f"{series.name}: is a series; --labels takes single pictures")
+            return self._of_series(sources, series, reference, record)
         result = as_picture(fused, "the fused array")
         if self.protocol.by_channel and result.pixels.ndim == 2 and _is_stored_as_rgb(fused):
             result = replace(result, pixels=np.dstack([result.pixels] * 3))
         truth = None if reference is None else as_picture(reference, "the reference array")
         # A pair is read in any case: it decides which part of a rig's result counts.
-        if not self.needs_sources and (self.of_depth or len(sources) != 2):
+        if not (self.needs_sources or show) and (self.of_depth or len(sources) != 2):
             return self.against(Targets(), result, truth)
-        scene = self.scene_of(_readers(sources, result), result, record)
-        return self.against(self.targets(scene, scene.scored()), result, truth)
+        scene = self.scene_of(readers(_frames(sources, result.name)), result, record)
+        scores = self.against(self.targets(scene, scene.scored()), result, truth)
+        if show:
+            show(scene, *self.levelled(scene, result))
+        return scores
+
+    def _of_series(
+        self,
+        sources: Sequence[Source],
+        fused: Series,
+        reference: Source | None,
+        record: Record | None,
+    ) -> Scores:
+        """The mean over its channels and time points, each against its own planes."""
+        options = self.inputs
+        if record and not self._has_options:
+            options = InputOptions(**views.recorded_options(record, options.bits))
+        frames = _frames(sources, fused.name) if self.needs_sources else ()
+        planes = planes_of(fused, frames, reference, options, partial(self.scene_of, record=record))
+        scores = []
+        for scene, result, truth in planes:
+            targets = self.targets(scene, scene.scored()) if scene else Targets()
+            scores.append(self.against(targets, result, truth))
+        return Scores.mean(scores)
+
+    @property
+    def _has_options(self) -> bool:
+        return replace(self.inputs, bits=None) != InputOptions()
 
     def scene_of(self, frames: Sequence[Reader], result: Picture, record: Record | None) -> Scene:
-        if replace(self.inputs, bits=None) != InputOptions():
-            return prepare(frames, self.inputs)
+        tasks = [self.task] if self.task else FUSION_TASKS
+        if self._has_options:
+            return prepare(frames, self.inputs, tasks)
         if record:
             return views.as_recorded(frames, record, self.inputs.bits)
-        return as_given(frames, result, self.inputs.bits)
+        if self.task in (None, Task.MULTI_FOCUS, Task.EXPOSURE):
+            return as_given(frames, result, self.inputs.bits, self.task)
+        return prepare(frames, self.inputs, tasks)
 
     def targets(self, scene: Scene, frames: Iterable[Array]) -> Targets:
         for note in scene.notes:
@@ -147,42 +190,40 @@ class Judge:
                     result.name, *scored.shape[::-1], *targets.sources[0].shape[::-1]
                 )
             )
-        reference = references[0] if references else None
-        return score(self.metrics, self.protocol, targets.sources, scored, reference, self.threads)
+        with on_threads(self.threads):
+            return score(self.metrics, self.protocol, targets.sources, scored, *references)
 
 
-def is_stack(sources: Sequence[Source]) -> bool:
-    """Whether there are more than two frames. Sources that don't open are refused later."""
+def usual_groups(scenes: Iterable[tuple[Sequence[Source], str | None]]) -> list[str]:
+    """The groups of metrics that suit these sources, each with its task where that is known."""
+    groups = {
+        "stack"
+        if _is_stack(sources)
+        else "multi-focus"
+        if task == Task.MULTI_FOCUS
+        else "ir-visible"
+        for sources, task in scenes
+    }
+    # That group suits any pair, and is the quicker.
+    return sorted(groups - {"multi-focus"} if "ir-visible" in groups else groups)
+
+
+def _is_stack(sources: Sequence[Source]) -> bool:
+    """Sources that don't open are refused later."""
     with suppress(FusekitError):
         return len(open_sources(sources)[1] if len(sources) == 1 else sources) > 2
     return False
 
 
-def explain(name: object, reasons: dict[str, str]) -> None:
-    """Log why values are undefined."""
-    for reason, names in by_reason(reasons).items():
-        log.warning("%s: no value for %s: %s", name, names, reason)
-
-
-def explain_all(results: Sequence[Result]) -> None:
-    """What holds for every result is said once."""
-    shared = without_values(results) if len(results) > 1 else {}
-    explain(f"all {len(results)} results", shared)
-    for result in results:
-        own = {name: why for name, why in result.scores.reasons.items() if shared.get(name) != why}
-        explain(result.fused, own)
-
-
-def _readers(sources: Sequence[Source], result: Picture) -> list[Reader]:
+def _frames(sources: Sequence[Source], result: str) -> Sequence[Source]:
     if len(sources) == 1 and isinstance(sources[0], Path) and sources[0].is_dir():
         # Another tool's result may lie among its frames.
-        sources = [path for path in list_stack(sources[0]) if not _is_same(path, result.name)]
+        sources = [path for path in list_stack(sources[0]) if not _is_same(path, result)]
     if not sources:
         raise FusekitError(
-            f"{result.name}: has no record of its sources, which these metrics need; "
-            "give them before it"
+            f"{result}: has no record of its sources, which these metrics need; give them before it"
         )
-    return readers(sources)
+    return sources
 
 
 def _is_stored_as_rgb(source: Source) -> bool:

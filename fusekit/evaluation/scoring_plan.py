@@ -1,7 +1,7 @@
 """Turns the paths that a user gives into what is to be scored against what."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +10,7 @@ from fusekit.errors import FusekitError, UsageError
 from fusekit.io.folders import expand_wildcards, list_pictures, list_stack, report_left_out, require
 from fusekit.io.jobs import file_digest
 from fusekit.io.ledger import stray_maps
-from fusekit.io.records import DamagedRecordError, Record, read_record
+from fusekit.io.records import DEPTH, DamagedRecordError, Record, read_record
 from fusekit.io.writing.seal import has_seal
 from fusekit.jobs.grouping import pair_up
 from fusekit.jobs.items import Item, Plan
@@ -98,7 +98,7 @@ def _home(item: Item, folder: Path) -> Path:
 
 def with_record(item: Item, needs_sources: bool) -> Item:
     """Add the record that says how the sources were prepared, and its sources if none are given."""
-    record = item.record or _own_record(item.output)
+    record = record_of(item)
     if record is None:
         return item
     if not item.sources:
@@ -121,10 +121,32 @@ def _from_here(path: Path) -> Path:
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
-def _own_record(fused: Path) -> Record | None:
+def record_of(item: Item) -> Record | None:
     with suppress(FusekitError):
-        return _checked_record(fused)[0]
+        return item.record or _checked_record(item.output)[0]
     return None
+
+
+def is_depth(record: Record | None) -> bool:
+    return record is not None and record.job.kind == DEPTH
+
+
+def of_one_kind(records: Mapping[Item, Record | None], wants_depth: bool) -> list[Item]:
+    """Depth maps and fused pictures have no metrics in common, except against a reference."""
+    depths = [item for item, record in records.items() if is_depth(record)]
+    pictures = [item for item, record in records.items() if not is_depth(record)]
+    if not depths:
+        return pictures
+    if not pictures:
+        if not depths[0].reference:
+            raise FusekitError(
+                f"{depths[0].output}: is a depth map, which is scored against the true depths; "
+                "add --reference TRUTH"
+            )
+        return depths
+    kind = "fused pictures" if wants_depth else "depth maps (--metrics depth --reference TRUTH)"
+    report_left_out(kind, [item.output for item in (pictures if wants_depth else depths)])
+    return depths if wants_depth else pictures
 
 
 def _stale_source(record: Record) -> str | None:

@@ -3,13 +3,14 @@
 import logging
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 
 import cv2
 import numpy as np
 
 from fusekit.align.layout import Layout
+from fusekit.align.motion import differ_in_exposure
 from fusekit.arrays import Array, to_unit
 from fusekit.errors import FusekitError
 from fusekit.ops import thermal
@@ -22,25 +23,32 @@ from fusekit.pipeline.sources import Reader, describe_sizes, nearly_one_size
 from fusekit.spec import Task
 
 _GIVE_OPTIONS = "give the options it was fused with, such as --task ir-visible"
-_BRACKET_RATIO = 1.3
+_ALIGNERS = ("fusekit.align.stack", "fusekit.pipeline.stack_layout")
 
 log = logging.getLogger(__name__)
 
 
-def as_given(readers: Sequence[Reader], fused: Picture, bits: int | None) -> Scene:
-    """The sources as they are, unless the result cannot have been made from that."""
+def as_given(
+    readers: Sequence[Reader], fused: Picture, bits: int | None, task: Task | None = None
+) -> Scene:
+    """The sources as they are, or aligned if that fits the result better.
+
+    A `task` says that they are from one camera.
+    """
     fitting = [partial(_fitting, read, fused) for read in readers]
     checked = [
         Reader(reader.name, cache(read) if len(readers) == 2 else read)
         for reader, read in zip(readers, fitting, strict=True)
     ]
-    if len(checked) == 2:
+    if len(checked) == 2 and task is None:
         first, second = (read() for read in checked)
         _refuse_raw(first, second)
         _refuse_raw(second, first)
-    unmoved = prepare(checked, InputOptions(bits=bits), layout=Layout.unmoved(len(checked)))
-    # Only fusekit's own results are known to come from frames that were aligned in this way.
-    moved = _moved(checked, bits) if fused.metadata.passes and len(checked) > 1 else None
+    options = InputOptions(bits=bits, task=task)
+    unmoved = prepare(checked, options, layout=Layout.unmoved(len(checked)))
+    # Other tools align their stacks too, but their pairs are those of registered data sets.
+    may_move = len(checked) > (1 if task or fused.metadata.passes else 2)
+    moved = _moved(checked, options) if may_move else None
     if moved and _likeness(moved, fused) > _likeness(unmoved, fused):
         log.warning(
             "%s: made from aligned frames, so it is scored against those (--align none says "
@@ -72,27 +80,27 @@ def _refuse_raw(source: Picture, other: Picture) -> None:
         )
 
 
-def _moved(readers: Sequence[Reader], bits: int | None) -> Scene | None:
+def _moved(readers: Sequence[Reader], options: InputOptions) -> Scene | None:
     """The frames as `fuse` aligns them by default, if that moves any."""
-    dim, bright = sorted(np.nan_to_num(readers[end]().pixels).mean() for end in (0, -1))
-    task = Task.EXPOSURE if bright > _BRACKET_RATIO * dim else Task.MULTI_FOCUS
-    with _unheard("fusekit.align.stack"):  # They may be infrared and visible, and never align.
-        scene = prepare(readers, InputOptions(bits=bits), [task])
+    ends = (np.nan_to_num(readers[end]().pixels[::4, ::4]) for end in (0, -1))
+    task = Task.EXPOSURE if differ_in_exposure(*ends) else Task.MULTI_FOCUS
+    with _unheard(_ALIGNERS):  # This is a trial, and they may be infrared and visible.
+        scene = prepare(readers, options, [task])
     return scene if scene.layout.moves else None
 
 
 @contextmanager
-def _unheard(name: str) -> Iterator[None]:
-    logger, thread = logging.getLogger(name), threading.get_ident()
+def _unheard(names: Sequence[str]) -> Iterator[None]:
+    thread = threading.get_ident()
 
     def from_elsewhere(record: logging.LogRecord) -> bool:
         return record.thread != thread
 
-    logger.addFilter(from_elsewhere)
-    try:
+    with ExitStack() as undo:
+        for logger in map(logging.getLogger, names):
+            logger.addFilter(from_elsewhere)
+            undo.callback(logger.removeFilter, from_elsewhere)
         yield
-    finally:
-        logger.removeFilter(from_elsewhere)
 
 
 def _likeness(scene: Scene, fused: Picture) -> float:

@@ -19,20 +19,27 @@ from fusekit.pipeline.sources import Reader
 from fusekit.pipeline.stack import StackScene
 from fusekit.spec import FUSION_TASKS, Task
 
+_OPTIONS = {field.name: field for field in fields(InputOptions)}
+
+
+def recorded_options(record: Record, bits: int | None) -> dict[str, Any]:
+    saved = dict(record.settings.get("inputs", {}))
+    if unknown := saved.keys() - _OPTIONS.keys():
+        raise FusekitError(f"{record.fused}: was made with {min(unknown)}; upgrade fusekit")
+    return saved | ({"bits": bits} if bits else {})
+
 
 def as_recorded(readers: Sequence[Reader], record: Record, bits: int | None) -> Scene:
-    saved = dict(record.settings.get("inputs", {}))
-    known = {field.name: field for field in fields(InputOptions)}
-    if unknown := saved.keys() - known.keys():
-        raise FusekitError(f"{record.fused}: was made with {min(unknown)}; upgrade fusekit")
-    saved |= {"bits": bits} if bits else {}
-    if "layout" not in record.facts:  # Records before version 3 hold only the options.
+    saved = recorded_options(record, bits)
+    if "layout" not in record.facts:  # That of a series, or one before version 3.
         served: Sequence[Task] = FUSION_TASKS
         with suppress(FusekitError):  # The method may be a plugin that is not installed here.
             served = registry.get(record.method).tasks
         return prepare(readers, InputOptions(**saved), served)
     # What the files among the options did to the geometry is in the layout.
-    plain = {name: value for name, value in saved.items() if "absolute" not in known[name].metadata}
+    plain = {
+        name: value for name, value in saved.items() if "absolute" not in _OPTIONS[name].metadata
+    }
     try:
         layout = Layout.from_json(record.facts["layout"])
         if not {layout.reference} <= layout.placements.keys() <= set(range(len(readers))):

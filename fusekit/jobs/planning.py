@@ -1,7 +1,7 @@
 """Turns the paths that a user gives into items: which sources make which result, and where."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from fusekit.errors import UsageError
@@ -39,7 +39,7 @@ def place(
     ]
     items = [
         Item(files, output / result, output / name, maps and maps / name.parent, is_batch)
-        for files, name, result in zip(groups, plain, _distinct(plain), strict=True)
+        for files, name, result in zip(groups, plain, distinct(plain), strict=True)
     ]
     formats.check_writable(items[0].output)
     return Plan(items, grouping.problems, is_batch)
@@ -77,12 +77,12 @@ def _check_file(output: Path, is_batch: bool, file_format: str | None) -> None:
     formats.check_writable(output)
 
 
-def _distinct(names: Sequence[Path]) -> Iterator[Path]:
+def distinct(names: Iterable[Path], key: Callable[[Path], object] = str) -> Iterator[Path]:
     """Number equal names here, so that which item gets which doesn't depend on timing."""
     taken: set[str] = set()
     choices: dict[Path, Iterator[Path]] = {}
     for name in names:
         options = choices.setdefault(name, numbered(name))
-        free = next(option for option in options if str(option).casefold() not in taken)
-        taken.add(str(free).casefold())
+        free = next(option for option in options if str(key(option)).casefold() not in taken)
+        taken.add(str(key(free)).casefold())
         yield free

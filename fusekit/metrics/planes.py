@@ -36,8 +36,8 @@ class Grid:
     def halved(self, leads: bool, border: int) -> "Grid":
         """The means of 2×2 blocks. An odd side gains a line, which `leads` or follows it."""
         down, across = (side % 2 for side in self.samples.shape)
-        added = (down, 0, across, 0) if leads else (0, down, 0, across)
-        even = cv2.copyMakeBorder(self.samples, *added, border)
+        top, left = (down, across) if leads else (0, 0)
+        even = cv2.copyMakeBorder(self.samples, top, down - top, left, across - left, border)
         rows = np.add(even[::2], even[1::2], dtype=np.float32)
         return Grid(rows[:, ::2] + rows[:, 1::2], 4 * self.per_level)
 

@@ -19,6 +19,23 @@ class Scores:
     reasons: dict[str, str]
     """Why each value that is None is undefined."""
 
+    @classmethod
+    def mean(cls, parts: Sequence["Scores"]) -> "Scores":
+        """Of the parts that have a value."""
+        means = {
+            name: fmean(values) if values else None for name, values in _defined(parts).items()
+        }
+        return cls(
+            means, {name: why for name, why in parts[0].reasons.items() if means[name] is None}
+        )
+
+
+def _defined(parts: Sequence[Scores]) -> dict[str, list[float]]:
+    return {
+        name: [value for part in parts if (value := part.values[name]) is not None]
+        for name in parts[0].values
+    }
+
 
 @dataclass(frozen=True)
 class Result:
@@ -48,15 +65,9 @@ class Means:
 
     @classmethod
     def of(cls, results: Sequence[Result]) -> "Means":
-        defined = {
-            name: [value for r in results if (value := r.scores.values[name]) is not None]
-            for name in results[0].scores.values
-        }
-        return cls(
-            len(results),
-            {name: fmean(values) if values else None for name, values in defined.items()},
-            {name: len(results) - len(values) for name, values in defined.items()},
-        )
+        parts = [result.scores for result in results]
+        left_out = {name: len(parts) - len(values) for name, values in _defined(parts).items()}
+        return cls(len(parts), Scores.mean(parts).values, left_out)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ from fusekit.metrics.catalogue import Metric, Needs
 from fusekit.metrics.planes import Plane, Planes, Undefined
 from fusekit.metrics.protocols import Protocol
 from fusekit.metrics.results import Scores
-from fusekit.metrics.tiles import on_threads
 
 # Up to this many pixels in all, pictures keep their feature maps for later metrics.
 _KEPT_PIXELS = 16_000_000
@@ -64,7 +63,6 @@ def score(
     sources: Sequence[Subject],
     fused: Subject,
     reference: Subject | None = None,
-    threads: int = 1,
 ) -> Scores:
     """Score pictures of one size. A reference stands in for the sources where a metric allows."""
     with_sources = _scenes(sources, fused, protocol)
@@ -78,8 +76,7 @@ def score(
             return edges.sf_side_by_side(scenes)
         return fmean(map(_function(metric), scenes))
 
-    with on_threads(threads):
-        return _collect(metrics, compute)
+    return _collect(metrics, compute)
 
 
 def score_depth(metrics: Sequence[Metric], predicted: Array, truth: Array) -> tuple[Scores, int]:

@@ -35,22 +35,32 @@ def fused_series(
 
     @lru_cache(maxsize=1)
     def time_point(time: int) -> dict[int, Picture]:
-        scene = prepare(readers_of(series, names, time, leader), None)
+        scenes = channel_scenes(series, names, time, leader, prepare)
+        _, scene = next(scenes)
         decided = apply(scene, prefix(time, leader), focus_channel is not None)
         results = {leader: scene.restore(decided.image)}
-        # All channels share one geometry, so that they stay on one another.
-        layout = _without_gains(scene.layout)
-        for channel in range(series.channels):
-            if channel != leader:
-                scene = prepare(readers_of(series, names, time, channel), layout)
-                if focus_channel is None:
-                    image = apply(scene, prefix(time, channel), False).image
-                else:
-                    image = weighted_average(scene.frames(), _weights(decided.maps, scene))
-                results[channel] = scene.restore(image)
+        for channel, scene in scenes:
+            if focus_channel is None:
+                image = apply(scene, prefix(time, channel), False).image
+            else:
+                image = weighted_average(scene.frames(), _weights(decided.maps, scene))
+            results[channel] = scene.restore(image)
         return results
 
     return replace(series, read=lambda t, c, _z: time_point(t)[c], planes=1, z_step=None)
+
+
+def channel_scenes(
+    series: Series, names: Sequence[str], time: int, leader: int, prepare: Prepare
+) -> Iterator[tuple[int, Scene]]:
+    """The leader's first. All channels share its geometry, so that they stay on one another."""
+    scene = prepare(readers_of(series, names, time, leader), None)
+    yield leader, scene
+    layout = _without_gains(scene.layout)
+    del scene
+    for channel in range(series.channels):
+        if channel != leader:
+            yield channel, prepare(readers_of(series, names, time, channel), layout)
 
 
 def _without_gains(layout: Layout) -> Layout:

@@ -7,9 +7,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+import tifffile
 
 import fusekit
-from fusekit.metrics.catalogue import METRICS
+from fusekit.errors import FusekitError
+from fusekit.metrics.catalogue import METRICS, select
 from tests.align import scenes
 from tests.pictures import save, save_pairs, texture
 
@@ -156,11 +158,16 @@ def test_a_rig_is_scored_where_both_cameras_see(cli, scores, crop):
     assert scores("--metrics", "sd")["mean"]["sd"] == scores()["mean"]["sd"]
 
 
+def save_moving_stack():
+    moves = (scenes.motion((320, 240), shift=(4 * index, 0)) for index in range(3))
+    frames = [scenes.seen_through(scenes.discs(0), moved) for moved in moves]
+    for index, frame in enumerate(frames):
+        save(Path(f"stack/{index}.png"), frame)
+    return frames
+
+
 def test_moved_frames_are_scored_where_the_method_saw_them(cli, scores):
-    scene = scenes.discs(0)
-    for index in range(3):
-        moved = scenes.motion((320, 240), shift=(4 * index, 0))
-        save(Path(f"stack/{index}.png"), scenes.seen_through(scene, moved))
+    save_moving_stack()
     for output in ("out/", "aligned.png"):
         cli("fuse", "stack", "-m", "mean", "--task", "multi-focus", "-o", output)
     cli("fuse", "stack", "-m", "mean", "--align", "none", "-o", "ghosted.png")
@@ -171,6 +178,102 @@ def test_moved_frames_are_scored_where_the_method_saw_them(cli, scores):
     assert rmse("out") == rmse("stack", "aligned.png") < 3
     assert rmse("stack", "aligned.png", "--align", "none") > 10
     assert rmse("stack", "ghosted.png") == rmse("stack", "ghosted.png", "--align", "none")
+
+
+def test_a_trial_of_alignment_is_not_reported_as_done(cli):
+    save_moving_stack()
+    cli("fuse", "stack", "-m", "mean", "--align", "none", "-o", "ghosted.png")
+    assert cli("eval", "stack", "ghosted.png").stderr == ""
+
+
+def test_another_tools_stack_is_scored_against_the_frames_that_it_fits(cli, scores):
+    save_moving_stack()
+    for align in "auto", "none":
+        save(Path(f"{align}/stack.png"), fusekit.fuse("stack", "mean", align=align))
+    told = {
+        align: fusekit.evaluate(
+            "stack", f"{align}/stack.png", "rmse", task="multi-focus", align=align
+        )
+        for align in ("auto", "none")
+    }
+    assert told["auto"]["rmse"] < 3 < told["none"]["rmse"]
+    rivals = {align: align for align in told}
+    comparison = fusekit.compare("stack", "fast-focus", results=rivals, metrics="rmse", each=True)
+    for row in comparison.standings[2:]:
+        name = row.entry.name
+        alone = scores("stack", f"{name}/stack.png", "--metrics", "rmse")["mean"]
+        assert row.means.mean == alone == told[name]
+
+
+def test_each_kind_of_result_brings_its_own_metrics(cli, pairs, scores):
+    def names(groups):
+        return [metric.name for metric in select(groups)]
+
+    cli("fuse", "ir/0.png", "ir/1.png", "-m", "fast-focus", "--align", "none")
+    assert list(scores()["mean"]) == names("multi-focus")
+    cli("fuse", "ir", "-m", "mean", "--align", "none")
+    assert list(scores()["mean"]) == names("multi-focus,stack")
+    cli("fuse", "ir/0.png", "vis/0.png", "-m", "gtf")
+    assert list(scores()["mean"]) == names("ir-visible,stack")
+
+
+def test_a_depth_map_is_not_scored_as_a_picture(cli, pairs, scores):
+    cli("depth", "ir", "vis", "--weights", "mm5")
+    for arguments in [], ["fused/pfcnn/0.png"], ["ir", "vis", "fused/pfcnn"]:
+        assert "is a depth map" in cli("eval", *arguments, status=1).stderr
+    with pytest.raises(FusekitError, match="is a depth map"):
+        fusekit.evaluate(None, "fused/pfcnn/0.png")
+    for index in range(3):
+        save(Path(f"truth/{index}.png"), np.full((48, 64), 900, np.uint16))
+    of_depth = scores("--reference", "truth")["methods"]
+    assert list(of_depth["pfcnn"]["mean"])[:2] == ["rmse", "rel"]
+
+    cli("fuse", "ir", "vis", "-m", "mean")
+    assert list(scores()["methods"]) == ["mean"]
+    assert "leaving out depth maps" in cli("eval").stderr
+    assert scores("--reference", "truth", "--metrics", "depth")["methods"] == of_depth
+
+
+def save_hyperstack(path, pixels, axes):
+    tifffile.imwrite(path, pixels, imagej=True, metadata={"axes": axes})
+
+
+def test_a_hyperstack_scores_the_mean_of_its_pictures(cli, pairs, scores):
+    planes = np.reshape([texture(seed, 48, 64) for seed in range(12)], (2, 3, 2, 48, 64))
+    planes[1, :, 1] = 0
+    save_hyperstack("cells.tif", planes, "TZCYX")
+    cli("fuse", "cells.tif", "-m", "max", "--align", "none")
+    cli("fuse", "ir", "vis", "-m", "mean")
+    assert {name: row["count"] for name, row in scores()["methods"].items()} == {
+        "max": 1,
+        "mean": 3,
+    }
+
+    stacks = [list(planes[time, :, channel]) for time, channel in np.ndindex(2, 2)]
+    each = [fusekit.evaluate(s, np.max(s, axis=0), "mse,cc,sd", align="none") for s in stacks]
+    expected = {name: np.mean([s[name] for s in each if s[name] is not None]) for name in each[0]}
+    result = "fused/max/cells.tif"
+    assert fusekit.evaluate(None, result, expected) == pytest.approx(expected)
+    assert fusekit.evaluate(None, result, "sd")["sd"] == pytest.approx(expected["sd"])
+
+    save_hyperstack("truth.tif", planes.max(axis=1), "TCYX")
+    assert fusekit.evaluate(None, result, "mse", reference="truth.tif") == {"mse": 0}
+    for wrong in ["ir", result], [result, "--reference", "ir/0.png"]:
+        assert "2 channels and 2 time points; so must" in cli("eval", *wrong, status=1).stderr
+
+
+@pytest.mark.parametrize("output", ["out/", "loose.tif"])
+def test_a_hyperstacks_channels_move_with_the_leading_one(cli, scores, output):
+    sharp = np.array(save_moving_stack())
+    sharp = sharp[..., 1] if sharp.ndim == 4 else sharp
+    # Alone, the still channel would not be moved, and would be scored against other frames.
+    save_hyperstack("cells.tif", np.stack([sharp, sharp[[1, 1, 1]]], axis=1), "ZCYX")
+    result = cli("fuse", "cells.tif", "-m", "mean", "--task", "multi-focus", "-o", output).stdout
+    fused = tifffile.imread(result.strip()).astype(float)
+    moved = [np.roll(sharp[1], shift, axis=1) for shift in (-4, 0, 4)]
+    expected = np.mean((moved - fused[1]) ** 2) / 2
+    found = scores("cells.tif", result.strip(), "--metrics", "mse")["mean"]["mse"]
+    assert found == pytest.approx(expected, rel=0.1)
 
 
 def test_a_result_among_its_frames_is_no_source(scores):

@@ -9,6 +9,7 @@ import fusekit
 from fusekit.errors import FusekitError
 from fusekit.evaluation.detection.files import read_marks
 from fusekit.evaluation.detection.marks import SHARES, Sheet
+from fusekit.evaluation.judge import Judge
 from fusekit.metrics.detection import Mark
 from tests.detection.scenes import (
     FLAWED,
@@ -221,3 +222,10 @@ def test_labels_of_a_picture_of_another_shape_are_refused(caplog):
 def test_wrong_options_are_refused_before_any_work(cli, arguments, message):
     assert message in cli("compare", "ir", "vis", "-m", "mean", *arguments.split(), status=2).output
     assert not Path("report").exists()
+
+
+def test_a_scene_is_prepared_once_for_both_tables(monkeypatch):
+    prepared, prepare = [], Judge.scene_of
+    monkeypatch.setattr(Judge, "scene_of", lambda *given: prepared.append(1) or prepare(*given))
+    assert row() == EXPECTED
+    assert len(prepared) == 2

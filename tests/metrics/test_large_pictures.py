@@ -8,6 +8,7 @@ from fusekit.metrics import congruency, perception
 from fusekit.metrics.catalogue import select
 from fusekit.metrics.protocols import find_protocol
 from fusekit.metrics.scoring import Subject, score
+from fusekit.metrics.tiles import on_threads
 from tests.metrics.test_definitions import blend, blocks
 
 
@@ -48,6 +49,7 @@ def test_threads_change_no_digit():
     def scores(threads):
         protocol = find_protocol(None)
         *sources, fused = (Subject(blocks(seed, 270, 530), protocol) for seed in range(3))
-        return score(select("all"), protocol, sources, fused, threads=threads)
+        with on_threads(threads):
+            return score(select("all"), protocol, sources, fused)
 
     assert scores(3) == scores(1)

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from os.path import commonpath
 from pathlib import Path
 
+from fusekit.arrays import Array
 from fusekit.errors import UsageError
 from fusekit.evaluation.detection.tally import DetectionOptions, SceneFiles, Tally, start_tally
-from fusekit.evaluation.judge import Judge
 from fusekit.evaluation.scoring_plan import with_record
-from fusekit.io.images import as_picture
 from fusekit.jobs.items import Item
-from fusekit.pipeline.sources import readers
+from fusekit.pipeline.scene import Scene
 
 
 @dataclass(frozen=True)
@@ -33,10 +32,7 @@ class SavedTally:
         tally = start_tally(options, list(homes), [_files(item, homes) for item in scenes])
         return cls(tally, homes) if tally else None
 
-    def add(self, item: Item, judge: Judge) -> None:
-        item, result = with_record(item, needs_sources=True), as_picture(item.output)
-        scene = judge.scene_of(readers(item.sources), result, item.record)
-        (pixels,) = judge.levelled(scene, result)
+    def add(self, item: Item, scene: Scene, pixels: Array) -> None:
         self.tally.add(_files(item, self.homes), scene, {_row(item): pixels})
 
 
