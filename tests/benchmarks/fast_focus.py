@@ -13,6 +13,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import tifffile
+from scipy import fft
 
 import fusekit
 from fusekit.io.images import read_picture
@@ -143,11 +144,25 @@ def depth(options):
         report(f"depth's RMS error: {name}", rms, at_most=target, unit="frames")
 
 
+def through_a_lens(sharp, count, rng):
+    """Like `on_a_slope`, but each point spreads its own light, so that its centre stays put."""
+    (height, width), step = sharp.shape[:2], rng.uniform(0.3, 1)
+    spectrum = fft.dct(np.float32(sharp), axis=0)
+    waves, columns = np.pi * np.arange(height, dtype="f") / height, np.arange(width, dtype="f")
+    for index in range(count):
+        variance = 0.25 + np.float32(step * (columns * (count - 1) / (width - 1) - index)) ** 2
+        down = fft.idct(spectrum * np.exp(-np.outer(waves**2, variance) / 2)[..., None], axis=0)
+        across = np.exp(-np.minimum((columns[:, None] - columns) ** 2 / (2 * variance), 30))
+        across /= across.sum(axis=0)
+        frame = across / across.sum(axis=1, keepdims=True) @ down
+        yield np.uint8(rng.normal(frame + 0.5, 1).clip(0, 255))
+
+
 def write_small_stack(folder, photo, suffix, breathing):
     """32 frames of 640×360, whose size changes by `breathing` from the first to the last."""
     folder.mkdir()
     sharp = cv2.resize(read_picture(photo).pixels, (640, 360), interpolation=cv2.INTER_AREA)
-    for index, frame in enumerate(on_a_slope(sharp, 32, np.random.default_rng(0))[0]):
+    for index, frame in enumerate(through_a_lens(sharp, 32, np.random.default_rng(0))):
         zoom = cv2.getRotationMatrix2D((319.5, 179.5), 0, 1 + breathing * index / 31)
         zoomed = cv2.warpAffine(frame, zoom, (640, 360), flags=cv2.INTER_CUBIC)
         save(folder / f"{index:02}{suffix}", zoomed)
