@@ -6,6 +6,7 @@ the sensor or a moving subject is outvoted.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -43,7 +44,7 @@ class Sketch:
     def thumbnail_reduction(self) -> int:
         return self.reduction << (len(self.bands) - 1)
 
-    @property
+    @cached_property
     def is_flat(self) -> bool:
         return float(np.ptp(self.bands[0])) < _FLAT
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from dataclasses import field as default
+from functools import cached_property
 from typing import Any
 
 import cv2
@@ -30,7 +31,7 @@ class Transform:
     def bends(self) -> list[Distortion | ShiftField]:
         return [bend for bend in (self.field, self.lens) if bend]
 
-    @property
+    @cached_property
     def is_identity(self) -> bool:
         return not self.bends and bool(np.allclose(self.matrix, np.eye(3)))
 
@@ -93,9 +94,8 @@ class Transform:
         gaps = -depths(border(target, _POINTS_A_SIDE)).min(axis=0)
 
         def ramps(points: Array) -> Array:
-            rising = depths(points) / np.clip(gaps, 0.5, max(feather, 0.5))
-            lower: Array = np.where(gaps > 0.5, rising, 1e6).min(axis=-2)
-            return lower
+            rising = np.where(gaps > 0.5, depths(points) / gaps.clip(0.5, max(feather, 0.5)), 1e6)
+            return np.asarray(np.minimum(rising[..., 0, :], rising[..., 1, :]))
 
         share = np.empty([part.stop - part.start for part in box], np.float32)
         for strip, across, down in in_strips(ramps, box) if share.size else ():

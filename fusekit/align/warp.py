@@ -1,7 +1,8 @@
 """Points and rectangles of a frame, and smooth functions over them."""
 
 from collections.abc import Callable, Iterable, Iterator
-from math import ceil, floor
+from functools import lru_cache
+from math import ceil, floor, log2
 
 import cv2
 import numpy as np
@@ -17,10 +18,12 @@ _NODES_ACROSS = 96
 _STRIP_ROWS = 128
 
 
+@lru_cache
 def border(size: Size, count: int) -> Array:
     """`count` points on each side of a frame, clockwise from the top left corner."""
     starts = corners(size)
     sides = np.linspace(starts, np.roll(starts, -1, axis=0), count, endpoint=False, axis=1)
+    sides.flags.writeable = False
     return sides.reshape(-1, 2)
 
 
@@ -60,10 +63,12 @@ def _box(left: int, top: int, right: int, bottom: int) -> Box:
 def in_strips(smooth: Callable[[Array], Array], box: Box) -> Iterator[tuple[slice, Image, Image]]:
     """The two values of a smooth function at each pixel of `box`, from a coarse grid of nodes."""
     height, width = (part.stop - part.start for part in box)
-    step = int(2 ** np.clip(np.log2(max(width, height) / _NODES_ACROSS), 1, 5).round())
+    step = 2 ** min(max(round(log2(max(width, height) / _NODES_ACROSS)), 1), 5)
     # `cv2.resize` takes each node for the centre of a cell. One more lies on every side.
     y, x = (np.arange(p.start - step, p.stop + step, step) + (step - 1) / 2 for p in box)
-    nodes = np.moveaxis(smooth(np.stack(np.meshgrid(x, y), axis=-1)), -1, 0).astype(np.float32, "C")
+    points = np.empty((len(y), len(x), 2))
+    points[..., 0], points[..., 1] = x, y[:, None]
+    nodes = smooth(points).transpose(2, 0, 1).astype(np.float32, "C")
     for top in range(0, height, _STRIP_ROWS):
         rows = min(_STRIP_ROWS, height - top)
         first, second = (

@@ -3,21 +3,18 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from fusekit.align.geometry import size_of
-from fusekit.arrays import Array, Image, to_unit
+from fusekit.arrays import Array, Image
 from fusekit.methods.fast_focus.depth import Peaks
 from fusekit.methods.fast_focus.lights import Lights
 from fusekit.methods.fast_focus.tone import thumbnail
-from fusekit.ops.colour import top_channel, unit_luma
+from fusekit.ops.colour import luma
 from fusekit.ops.regions import UNDECIDED
 from fusekit.runtime.context import Network
 from fusekit.runtime.tiling import Tiling
-from fusekit.threads import map_ahead, threads_for
 
 _TILING = Tiling(1088, reach=64, multiple=16, stride=2, trim=1, margin=1)
 # Larger pictures are decided cell by cell: at that size no lens draws an edge finer than a cell.
@@ -53,16 +50,6 @@ class Ranking:
         return 1 if self.labels.shape[::-1] == self.size else 2
 
 
-class _Look(NamedTuple):
-    """What is kept of one frame, while it waits for its turn."""
-
-    cells: Image
-    scores: Image
-    grey: Image
-    for_thin_things: Image | None
-    thumbnail: Image | None
-
-
 class _Leader:
     """The best score so far at each point, with its frame and that frame's luma."""
 
@@ -92,30 +79,26 @@ def cell_scores(network: Network, grey: Image) -> Image:
 
 def rank(sources: Sequence[Image], network: Network, peaks: Peaks | None = None) -> Ranking:
     """A running arg-max, so that memory doesn't grow with the number of frames."""
-    count = len(sources)
-    middle = [sources[index] for index in {(count - 1) // 2, count // 2}]
-    gain, size, threads = _gain(middle), size_of(middle[0]), threads_for(middle[0].nbytes)
-    del middle
+    count, gain = len(sources), _gain(sources)
+    thumbnails, sizes = [], set()
 
-    def look_at(index: int) -> _Look:
-        frame = sources[index]
-        small, grey = thumbnail(frame) if count > 2 else None, unit_luma(frame, gain)
-        del frame
-        cells = cell_scores(network, _unless_blank(grey))
-        scores, grey = _on_grid(cells, grey, count == 2)
-        thin = scores + _prominence(cells, scores.shape) if count > 2 else None
-        return _Look(cells, scores, grey, thin, small)
+    def to_grey(source: Image) -> Image:
+        if count > 2:
+            thumbnails.append(thumbnail(source))
+        sizes.add((source.shape[1], source.shape[0]))
+        return luma(source) if gain == 1 else luma(source) * gain
 
-    plain, thin, lights, thumbnails = _Leader(), _Leader(), Lights(), []
+    plain, thin, lights = _Leader(), _Leader(), Lights()
     total: Image = np.zeros((), np.float32)
-    for index, look in enumerate(map_ahead(look_at, range(count), threads)):
+    for index, grey in enumerate(map(to_grey, sources)):
+        cells = cell_scores(network, _unless_blank(grey))
         if peaks:
-            peaks.add(look.cells)
-        lights.add(index, look.grey, plain.offer(index, look.scores, look.grey))
-        total = total + look.scores
-        if look.for_thin_things is not None and look.thumbnail is not None:
-            thin.offer(index, look.for_thin_things, look.grey)
-            thumbnails.append(look.thumbnail)
+            peaks.add(cells)
+        scores, grey = _on_grid(cells, grey, count == 2)
+        lights.add(index, grey, plain.offer(index, scores, grey))
+        total = total + scores
+        if count > 2:
+            thin.offer(index, scores + _prominence(cells, scores.shape), grey)
     if count > 2:
         plain.yield_to(thin, _is_busy(plain.guide))
     labels, guide = plain.labels, plain.guide
@@ -127,7 +110,7 @@ def rank(sources: Sequence[Image], network: Network, peaks: Peaks | None = None)
     if lost := lights.lost(guide, labels, white=gain):
         where, frames = lost
         labels[where], lead[where] = frames[where], _CERTAIN
-    return Ranking(labels, lead, clearest, guide, thumbnails, size)
+    return Ranking(labels, lead, clearest, guide, thumbnails, sizes.pop())
 
 
 def _unless_blank(grey: Image) -> Image:
@@ -152,19 +135,20 @@ def _is_busy(guide: Image) -> Array:
     return cv2.blur(detail, (15, 15)) > _BUSY
 
 
-def _gain(middle: Sequence[Image]) -> float:
+def _gain(sources: Sequence[Image]) -> float:
     """Brightens a dim scene, such as linear or fluorescence data, to what the network knows.
 
     All frames share it: one of their own would favour the blurred, whose peaks are lower.
     """
-    level = max(map(_bright_level, middle))
+    middle = {(len(sources) - 1) // 2, len(sources) // 2}
+    level = max(_bright_level(sources[index]) for index in middle)
     return min(0.5 / level, _MOST_GAIN) if 0 < level < 0.5 else 1
 
 
 def _bright_level(frame: Image) -> float:
     """The top of the bulk of what is lit. Neither a glint nor an empty ground moves it."""
     step = max(round(math.sqrt(frame.shape[0] * frame.shape[1] / _SAMPLES)), 1)
-    samples = np.sort(top_channel(to_unit(frame[::step, ::step])), axis=None)
+    samples = np.sort(np.atleast_3d(frame[::step, ::step]).max(axis=2), axis=None)
     lit = int(np.count_nonzero(samples > samples.mean()))
     return float(samples[-1 - max(lit // 50, len(samples) // 1000)])
 
