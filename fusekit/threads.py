@@ -2,8 +2,9 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from typing import Any, TypeVar
 
 import cv2
 
@@ -41,12 +42,16 @@ def each_strip(work: Callable[[slice], object], shape: Sequence[int]) -> None:
 
 
 def map_ahead(work: Callable[[T], R], items: Iterable[T], threads: int) -> Generator[R, None, None]:
-    """`map`, with the next few results computed while the caller uses this one."""
-    with ThreadPoolExecutor(threads) as pool:
-        pending: deque[Future[R]] = deque()
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > threads:
+    """`map`, with the next few results computed from now on, and while the caller uses one."""
+
+    def results() -> Generator[Any, None, None]:
+        with ThreadPoolExecutor(threads) as pool:
+            futures = (pool.submit(work, item) for item in items)
+            pending = deque(islice(futures, threads))
+            yield None
+            while pending:
+                pending.extend(islice(futures, 1))
                 yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+
+    next(started := results())
+    return started

@@ -66,11 +66,14 @@ class SensorWatch:
         self._greys: dict[int, Image] = {}
         self._reduction = 1
 
-    def see(self, index: int, frame: Array, sketch: Sketch) -> None:
+    def see(self, frame: Array, sketch: Sketch) -> Sketch:
+        """Takes the frames in their order, and passes each sketch on."""
+        index = len(self._heights)
         self._heights[index] = self._suspects.heights(frame)
         if index in self._sampled:
             self._greys[index] = sketch.greys[0].astype(np.float16)
             self._reduction = sketch.reduction
+        return sketch
 
     def blemishes(self, matrices: Mapping[int, Array]) -> Blemishes:
         """`matrices` align the frames that are used."""

@@ -6,7 +6,6 @@ Sketches stream through, and only the latest few are held.
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
-from statistics import median_low
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from fusekit.align.glances import Glance, glance, unlikeness
 from fusekit.align.links import BEYOND_DOUBT, Doubt, Link, checked, measure
 from fusekit.align.motion import Sketch, differ_in_exposure
 from fusekit.arrays import Array
+from fusekit.ops.ranks import median
 from fusekit.spec import Task
 
 _OPEN_CHAINS = 3
@@ -39,7 +39,7 @@ class Chain:
     @property
     def is_explained_by_motion(self) -> bool:
         gains = [link.verdict.gain for link in self.links if link.verdict]
-        return bool(gains and np.median(gains) > BEYOND_DOUBT)
+        return bool(gains and median(gains) > BEYOND_DOUBT)
 
 
 def best_chain(
@@ -118,11 +118,11 @@ def believed(links: list[Link], doubt: Doubt, *, needs_proof: bool) -> list[Fit 
         for link in links
         if link.verdict
     ]
-    drifts = not needs_proof and (not gains or median_low(gains) > _LEAST_GAIN)
+    drifts = not needs_proof and (not gains or sorted(gains)[(len(gains) - 1) // 2] > _LEAST_GAIN)
     moves = sum(convincing) > len(gains) / 4
     if between_sections:
         verdicts = [(link.verdict.gain, link.verdict.breadth) for link in links if link.verdict]
-        moves = bool((np.median(verdicts or [(0, 0)], axis=0) > _DRIFTING_SECTIONS).all())
+        moves = bool((median(verdicts or [(0, 0)], axis=0) > _DRIFTING_SECTIONS).all())
 
     def is_believed(link: Link) -> bool:
         if link.is_slight or (link.verdict and doubt is Doubt.NONE):
@@ -148,7 +148,7 @@ def clearly_move(fits: list[Fit | None], size: Size) -> bool:
 
     It may show in one step, or add up over many, as the errors of the steps also do.
     """
-    scatter = np.median([fit.scatter for fit in fits if fit] or 0)
+    scatter = median([fit.scatter for fit in fits if fit] or [0])
 
     def is_clear(matrix: Array, steps: int) -> bool:
         doubt = min(8 * scatter * np.sqrt(steps), 1 + 2 * scatter)

@@ -16,6 +16,7 @@ from fusekit.align.geometry import largest_move, project, shift, size_of, zoom
 from fusekit.align.warp import Box
 from fusekit.arrays import Array, Image, from_unit, rounded, to_unit
 from fusekit.ops.filling import filled
+from fusekit.ops.ranks import median
 
 _WIDEST = 0.12
 _FAINTEST = 0.012
@@ -68,7 +69,7 @@ def find_dust(greys: Iterable[Image], matrices: Sequence[Array], reduction: int)
     if max(largest_move(matrix, size_of(logs[0])) for matrix in small) < _LEAST_TRAVEL / 2:
         return []
     excess = _excess(logs, small, robust=False)
-    levels = [float(np.median(frame[::8, ::8])) for frame in excess]
+    levels = [float(median(frame[::8, ::8])) for frame in excess]
     usual = _ranked([frame - level for frame, level in zip(excess, levels, strict=True)])[-1]
     suspect = cv2.GaussianBlur(usual, (3, 3), 0) < -_FAINTEST
     _, _, stats, _ = cv2.connectedComponentsWithStats(_grown(suspect, 2))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import median
 
 import cv2
 import numpy as np
@@ -11,6 +10,7 @@ from fusekit.align.geometry import size_of, zoom
 from fusekit.align.glances import GAMMA
 from fusekit.align.motion import Sketch
 from fusekit.arrays import Array
+from fusekit.ops.ranks import median
 
 _LEAST_FLICKER = 0.01
 _LARGE_STEP = 0.04
@@ -57,13 +57,10 @@ def _blocks(image: Array) -> Array:
 def _typical_ratio(a: Array, b: Array) -> tuple[Array, float]:
     """The median over the blocks, and their typical distance from it."""
     unclipped = (np.minimum(a, b) > 0.04) & (np.maximum(a, b) < 0.95)
-    ratios = [
-        (y[keep] / x[keep]).tolist() for x, y, keep in zip(a.T, b.T, unclipped.T, strict=True)
-    ]
-    ratios = [ratio if len(ratio) >= 8 else [1.0] for ratio in ratios]
-    typical = list(map(median, ratios))
-    spreads = (median(abs(r - t) for r in ratio) for ratio, t in zip(ratios, typical, strict=True))
-    return np.array(typical), max(spreads)
+    ratios = [y[keep] / x[keep] for x, y, keep in zip(a.T, b.T, unclipped.T, strict=True)]
+    ratios = [ratio if len(ratio) >= 8 else np.ones(1) for ratio in ratios]
+    typical = np.array(list(map(median, ratios)), float)
+    return typical, max(float(median(abs(r - t))) for r, t in zip(ratios, typical, strict=True))
 
 
 def flickers(steps: Sequence[Brightening], on_plain_ground: bool) -> bool:

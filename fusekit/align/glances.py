@@ -14,6 +14,7 @@ import numpy as np
 from fusekit.align.motion import best_shift
 from fusekit.arrays import Array, Image
 from fusekit.ops.colour import luma
+from fusekit.ops.ranks import quantiles
 
 GAMMA = 2.2
 
@@ -118,7 +119,7 @@ def are_sections(run: Sequence[Glance]) -> bool:
     clearest = fullest(run)
     if not (clearest.on_dark_ground or clearest.has_one_hue):
         return False
-    grounds = np.array([max(np.quantile(frame.grey, 0.1), 0) for frame in run])
+    grounds = np.array([max(float(quantiles(frame.grey, 0.1)), 0) for frame in run])
     lights = [frame.means for frame in run] - grounds[:, None] ** [1, GAMMA]
     if clearest.glows and (lights.max(axis=0) > _MOST_SWELLING * lights.min(axis=0)).all():
         return True
@@ -143,7 +144,7 @@ def _runs(glances: Sequence[Glance]) -> list[list[int]]:
     steps = [unlikeness(glances[a], glances[b]) for a, b in pairwise(shown)]
     if not steps:
         return [list(range(len(glances)))]
-    usual = float(np.quantile(steps, 0.4, method="lower"))
+    usual = sorted(steps)[int(0.4 * (len(steps) - 1))]
     limit = min(max(_ABOVE_USUAL * usual, _LEAST_CUT), _UNRELATED)
 
     def is_cut(a: Glance, b: Glance, step: float) -> bool:

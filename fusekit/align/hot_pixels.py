@@ -13,6 +13,7 @@ import numpy as np
 
 from fusekit.align.geometry import project
 from fusekit.arrays import Array, peak_of, to_unit
+from fusekit.ops.ranks import median
 
 _REACH = 2
 """Demosaicing and JPEG spread a hot pixel over those next to it. The ring lies beyond them."""
@@ -43,16 +44,22 @@ class HotPixels:
 
     def heights(self, pixels: Array) -> Array:
         """How far each stands above all of its ring, and how far below: (2, point)."""
-        centre, ring = (np.atleast_3d(pixels)[self._around(part)] for part in (_CENTRE, _RING))
+        points, width = pixels.reshape(-1, np.atleast_3d(pixels).shape[2]), pixels.shape[1]
+        # Several times as fast as indexing by rows and columns.
+        centre, ring = (
+            points.take(rows * width + columns, axis=0)
+            for rows, columns in map(self._around, (_CENTRE, _RING))
+        )
         centre, top, bottom = map(to_unit, (centre[0], ring.max(axis=0), ring.min(axis=0)))
-        return np.array([(centre - top).max(axis=1), (bottom - centre).max(axis=1)], np.float16)
+        gaps = centre - top, bottom - centre
+        return np.array([reduce(np.maximum, gap.T) for gap in gaps], np.float16)
 
     def repair(self, pixels: Array) -> None:
         """In place. Next to the point, only what lies outside its ring's range is replaced."""
         pixels = np.atleast_3d(pixels)
         ring, inner = pixels[self._around(_RING)], pixels[self._around(~_RING)]
         beyond = ((inner > ring.max(axis=0)) | (inner < ring.min(axis=0))).any(2, keepdims=True)
-        sound = np.where(beyond, np.median(ring, axis=0), inner)
+        sound = np.where(beyond, median(ring, axis=0), inner)
         sound[4] = sound[1::2].mean(axis=0)
         pixels[self._around(~_RING)] = sound if pixels.dtype.kind == "f" else sound.round()
 
@@ -79,7 +86,8 @@ def suspects(pixels: Array) -> HotPixels:
         if len(found[-1]) > _MOST_SUSPECTS:  # Noise, or a sharp texture.
             strongest = np.argpartition(heights[heights > least], -_MOST_SUSPECTS)
             found[-1] = found[-1][strongest[-_MOST_SUSPECTS:]]
-    rows, columns = np.divmod(np.unique(np.concatenate(found)), width)
+    places = np.sort(np.concatenate(found))  # `np.unique` would import `numpy.ma`.
+    rows, columns = np.divmod(places[np.diff(places, prepend=-1) > 0], width)
     points = HotPixels(rows + _REACH, columns + _REACH)
     standing = points.heights(pixels).max(axis=0)
     kept = np.argsort(-standing, kind="stable")[:_MOST_SUSPECTS]
@@ -92,7 +100,7 @@ def confirmed(
     """Those that stand out in nearly every frame, over different places of the scene."""
     above, below = np.array([heights[index] for index in matrices], np.float32).swapaxes(0, 1)
     measured = np.where(above.sum(axis=0) > below.sum(axis=0), above, below)
-    seen = measured > np.maximum(_LEAST_HEIGHT / 2, 0.25 * np.median(measured, axis=0))
+    seen = measured > np.maximum(_LEAST_HEIGHT / 2, 0.25 * median(measured, axis=0))
     usual = seen.sum(axis=0) >= max(_LEAST_FRAMES, _SEEN_IN * len(matrices))
     points, seen = points[usual], seen[:, usual]
     centres = np.stack([points.columns, points.rows], axis=1)

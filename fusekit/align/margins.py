@@ -11,6 +11,7 @@ from fusekit.align.transform import Transform
 from fusekit.align.warp import shared_box
 from fusekit.arrays import Array, Image
 from fusekit.ops.filling import filled
+from fusekit.ops.ranks import median, quantiles
 
 _FEATHER = 12.0
 _LEVELS = 48
@@ -76,14 +77,15 @@ def exposure_curve(source: Array, target: Array) -> Callable[[Array], Array]:
     samples = (np.atleast_3d(pixels[::step, ::step]).astype(float) for pixels in (source, target))
     for given, wanted in zip(*(np.moveaxis(sample, 2, 0) for sample in samples), strict=True):
         bins = np.rint((given - given.min()) * _LEVELS / (np.ptp(given) or 1)).astype(int).ravel()
-        counts = np.unique(bins, return_counts=True)[1]
+        counts = np.bincount(bins)
+        counts = counts[counts > 0]
         middles = counts.cumsum() - 1 - counts // 2
         levels, typical = (
             v[np.lexsort((v, bins))[middles]] for v in (given.ravel(), wanted.ravel())
         )
         old.append(levels)
         # A rare level may lie wholly on something that moved.
-        new.append(np.median(sliding_window_view(np.pad(typical, 2, "edge"), 5), axis=1))
+        new.append(median(sliding_window_view(np.pad(typical, 2, "edge"), 5), axis=1))
     return _through(old, new)
 
 
@@ -91,13 +93,11 @@ def histogram_curve(source: Array, target: Array) -> Callable[[Array], Array]:
     """The curves that give `source` the histograms of `target`, whose focus may differ."""
     step, shares = max(1, max(source.shape) // 256), np.linspace(0, 1, 101)
 
-    def quantiles(pixels: Array) -> list[Array]:
-        # One sort is several times as fast as np.quantile's hundred partitions.
+    def levels(pixels: Array) -> list[Array]:
         channels = np.moveaxis(np.atleast_3d(pixels[::step, ::step]), 2, 0)
-        ranked = [np.sort(channel.astype(np.float32), axis=None) for channel in channels]
-        return [np.interp(shares * (len(r) - 1), np.arange(len(r)), r) for r in ranked]
+        return [quantiles(channel.astype(np.float32), shares) for channel in channels]
 
-    return _through(quantiles(source), quantiles(target))
+    return _through(levels(source), levels(target))
 
 
 def _through(old: list[Array], new: list[Array]) -> Callable[[Array], Array]:

@@ -16,6 +16,7 @@ from fusekit.align.geometry import largest_move, shift, size_of, zoom
 from fusekit.align.tiles import tile_shifts
 from fusekit.arrays import Array, Image, to_unit
 from fusekit.ops.colour import luma
+from fusekit.ops.ranks import median, quantiles
 
 _WORKING_PIXELS = 200_000
 _MOST_HALVINGS = 2
@@ -61,12 +62,9 @@ def sketch(pixels: Array) -> Sketch:
 
 def _reduced(pixels: Array) -> tuple[Array, int]:
     """OpenCV halves three planes twice as fast as one picture of three channels."""
-    planes, whole = [], np.empty(pixels.shape[:2], pixels.dtype)
-    for channel in range(np.atleast_3d(pixels).shape[2]):
-        plane, reduction = cv2.extractChannel(pixels, channel, whole), 1
-        while plane.size > _WORKING_PIXELS and reduction < 2**_MOST_HALVINGS:
-            plane, reduction = cv2.pyrDown(plane), reduction * 2
-        planes.append(plane.copy())
+    planes, reduction = cv2.split(pixels), 1
+    while planes[0].size > _WORKING_PIXELS and reduction < 2**_MOST_HALVINGS:
+        planes, reduction = list(map(cv2.pyrDown, planes)), reduction * 2
     return cv2.merge(planes), reduction
 
 
@@ -115,7 +113,7 @@ def _comparable_bands(fixed: Sketch, moving: Sketch) -> list[list[Image]]:
     if not differ_in_exposure(fixed.greys[-1], moving.greys[-1]):
         return [frame.bands for frame in frames]
     shares = np.linspace(0, 1, 17)
-    old = [np.quantile(frame.greys[-1], shares) for frame in frames]
+    old = [quantiles(frame.greys[-1], shares) for frame in frames]
     new = np.append(0, np.sqrt(np.diff(old).prod(axis=0)).cumsum())
     return [
         [_band_pass(np.interp(grey, levels, new).astype(np.float32)) for grey in frame.greys]
@@ -152,7 +150,7 @@ def _rough_motion(fixed: Image, moving: Image, shift_only: bool) -> Array:
         if agree.sum() < 6:
             return 0, np.eye(3)
         if shift_only:
-            return int(agree.sum()), shift(*np.median((ends - points)[kept], axis=0))
+            return int(agree.sum()), shift(*median((ends - points)[kept], axis=0))
         return int(agree.sum()), np.vstack([affine, [0, 0, 1]])
 
     votes, matrix = track(np.zeros(2))

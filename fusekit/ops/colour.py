@@ -24,12 +24,13 @@ def luma(image: Image) -> Image:
     return image if image.ndim == 2 else cv2.transform(image, LUMA_WEIGHTS)
 
 
-def unit_luma(pixels: Array, gain: float = 1) -> Image:
-    """`gain` × `luma(to_unit(pixels))` as a new array, with no float copy of the colours."""
+def unit_luma(pixels: Array, gain: float = 1, out: Image | None = None) -> Image:
+    """`gain` × `luma(to_unit(pixels))` in `out` or a new array, without colours as floats."""
     scale = np.float32(gain / peak_of(pixels.dtype))
+    grey = np.empty(pixels.shape[:2], np.float32) if out is None else out
     if pixels.ndim == 2:
-        return np.asarray(np.multiply(pixels, scale, dtype=np.float32))
-    grey, weights = np.empty(pixels.shape[:2], np.float32), LUMA_WEIGHTS * scale
+        return np.asarray(np.multiply(pixels, scale, out=grey, dtype=np.float32))
+    weights = LUMA_WEIGHTS * scale
     for rows in strips(pixels.shape):
         cv2.transform(pixels[rows].astype(np.float32, copy=False), weights, grey[rows])
     return grey

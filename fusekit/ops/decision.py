@@ -3,8 +3,7 @@
 The stages are small-region removal, the guided filter and the weighted average.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
@@ -12,12 +11,13 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from fusekit.arrays import Array, Image, peak_of, strips
+from fusekit.arrays import Array, Image, peak_of
 from fusekit.ops.colour import luma
 from fusekit.ops.filters import GuidedFilter, box_mean
 from fusekit.ops.regions import bounds, remove_small_regions
 from fusekit.ops.weighting import spread
 from fusekit.spec import Param
+from fusekit.threads import each_strip, map_ahead
 
 # Box filters leave rounding dust far from any mask. This is well under a 16-bit level.
 _NEGLIGIBLE = 1e-7
@@ -133,18 +133,16 @@ def weighted_average(sources: Sequence[Array], weights: Iterator[Image]) -> Imag
         if tile := _tile(total, rows, fused, 1):
             fused[tile[0]] /= tile[1]
 
-    with ThreadPoolExecutor(cv2.getNumThreads()) as pool:
-        adding: Iterable[None] = ()
-        for weight in weights:
-            list(adding)  # The frame before was added while this weight was made.
-            source = next(frames)
-            if not fused.size:
-                fused, total = np.zeros(source.shape, np.float32), np.zeros_like(weight)
-            adding = pool.map(partial(add, source, weight), strips(weight.shape))
-            total += weight
-            del source  # Or two frames would be held while the next is converted.
-        list(adding)
-        list(pool.map(divide, strips(total.shape)))
+    for weight in map_ahead(lambda _: next(weights), range(len(sources)), threads=1):
+        source = next(frames)
+        if not fused.size:
+            fused, total = np.zeros(source.shape, np.float32), np.zeros_like(weight)
+            # A row of weights may stand for two of the picture.
+            shape = len(weight), fused.shape[0] * fused.shape[1] // len(weight)
+        each_strip(partial(add, source, weight), shape)
+        total += weight
+        del source  # Or two frames would be held while the next is converted.
+    each_strip(divide, shape)
     return fused
 
 

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from fusekit.arrays import Array
+from fusekit.threads import map_at_once
 
 UNDECIDED = np.iinfo(np.uint16).max
 
@@ -17,16 +18,19 @@ def remove_small_regions(
     A region that holds a `sure` pixel stays, however small.
     """
     doubtful = labels == UNDECIDED
-    for label in range(count if min_area > 1 else 0):
+
+    def mark_small(label: int) -> None:
         mask = labels == label
         if (box := bounds(mask)) is None:
-            continue
+            return
         mask = mask[box]
         regions: Array = cv2.connectedComponents(mask.view(np.uint8), connectivity=8)[1][mask]
         small = np.bincount(regions) < min_area
         if sure is not None:
             small[regions[sure[box][mask]]] = False
         doubtful[box][mask] = small.take(regions)
+
+    map_at_once(mark_small, range(count if min_area > 1 else 0))
     if doubtful.all():
         return np.where(labels == UNDECIDED, 0, labels)
     return fill_from_nearest(labels, doubtful) if doubtful.any() else labels

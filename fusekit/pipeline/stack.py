@@ -86,7 +86,9 @@ class StackScene(Scene):
             return _with_channels(self._shown(positions[number]), colour=colour)
 
         if self.any_type:
-            return Frames(len(positions), make, threads=threads_for(2 * self.shots.frame_bytes))
+            # One thread can warp frames as fast as several, but not decode them.
+            threads = 1 if self.shots.keeps else threads_for(2 * self.shots.frame_bytes)
+            return Frames(len(positions), make, threads=threads)
         return Frames(len(positions), make, to_unit, self.shots.frame_bytes < _READ_AHEAD_BYTES)
 
     def restore(self, result: Image) -> Picture:

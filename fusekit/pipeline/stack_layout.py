@@ -2,6 +2,8 @@
 
 import logging
 from dataclasses import replace
+from itertools import starmap
+from operator import itemgetter
 
 import numpy as np
 
@@ -36,25 +38,23 @@ def find_layout(shots: Shots, task: Task | None, options: InputOptions, must_ali
         return Layout.unmoved(len(shots), chosen)
 
     flicker = "keep" if options.flicker == "auto" and _are_counts(shots) else options.flicker
+    from fusekit.align.motion import Sketch, sketch
+
+    def sketch_of(index: int) -> tuple[Array, Sketch]:
+        pixels = _shown(shots, index)
+        return pixels, sketch(pixels)
+
+    # The first frames are decoded while the rest is imported and the reference is searched.
+    drawn = map_ahead(sketch_of, range(len(shots)), shots.threads)
+    from fusekit.align.stack import lay_out
+
     watch = None
     if len(shots) > 2 and not (options.keep_blemishes or options.align == "none"):
         from fusekit.align.blemishes import SensorWatch
 
         first = len(shots) // 2 if chosen is None else chosen
         watch = SensorWatch(_shown(shots, first), len(shots), for_dust=task is not Task.EXPOSURE)
-
-    from fusekit.align.motion import Sketch, sketch
-
-    def sketch_of(index: int) -> Sketch:
-        pixels = _shown(shots, index)
-        drawn = sketch(pixels)
-        if watch:
-            watch.see(index, pixels, drawn)
-        return drawn
-
-    sketches = map_ahead(sketch_of, range(len(shots)), shots.threads)
-    from fusekit.align.stack import lay_out
-
+    sketches = starmap(watch.see, drawn) if watch else map(itemgetter(1), drawn)
     layout = lay_out(
         progress(sketches, "aligning", len(shots)),
         shots.names,

@@ -9,6 +9,7 @@ from fusekit.methods.fast_focus.depth import Depth, Peaks
 from fusekit.methods.fast_focus.scoring import Ranking, rank
 from fusekit.methods.fast_focus.tone import Drift
 from fusekit.ops.decision import Evidence, decision_maps, weighted_average
+from fusekit.ops.ranks import median
 from fusekit.runtime.context import Context, Fused, Maps
 
 # Leads, as log-odds. Under the first an area is smooth in every frame; over the second it has
@@ -70,7 +71,7 @@ def _evidence(ranking: Ranking, count: int) -> Evidence:
     if count == 2:
         return Evidence(ranking.guide, lead > _SURE_IN_A_PAIR, steepness=_PAIR_STEEPNESS)
     feather = round(_FEATHER * math.hypot(*lead.shape))
-    if np.median(ranking.guide[::8, ::8]) > _LIT_GROUND:
+    if median(ranking.guide[::8, ::8]) > _LIT_GROUND:
         lead = lead / np.float32(np.interp(ranking.clearest, _SOFT_OPTICS, (_SOFT_DISCOUNT, 1)))
     return Evidence(ranking.guide, lead > _DETAILED, softness=_smoothness(lead), feather=feather)
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from fusekit.arrays import Array, Image
+from fusekit.arrays import Array, Image, to_unit
 from fusekit.methods.fast_focus.depth import Peaks
 from fusekit.methods.fast_focus.lights import Lights
 from fusekit.methods.fast_focus.tone import thumbnail
-from fusekit.ops.colour import luma
+from fusekit.ops.colour import top_channel, unit_luma
 from fusekit.ops.regions import UNDECIDED
 from fusekit.runtime.context import Network
 from fusekit.runtime.tiling import Tiling
@@ -77,30 +77,27 @@ def cell_scores(network: Network, grey: Image) -> Image:
     return _TILING.run(lambda tile: network(tile.planes[0][None, None])[0][0, 0], grey)
 
 
-def rank(sources: Sequence[Image], network: Network, peaks: Peaks | None = None) -> Ranking:
+def rank(sources: Sequence[Array], network: Network, peaks: Peaks | None = None) -> Ranking:
     """A running arg-max, so that memory doesn't grow with the number of frames."""
     count, gain = len(sources), _gain(sources)
-    thumbnails, sizes = [], set()
-
-    def to_grey(source: Image) -> Image:
-        if count > 2:
-            thumbnails.append(thumbnail(source))
-        sizes.add((source.shape[1], source.shape[0]))
-        return luma(source) if gain == 1 else luma(source) * gain
-
-    plain, thin, lights = _Leader(), _Leader(), Lights()
+    plain, thin, lights, thumbnails = _Leader(), _Leader(), Lights(), []
     total: Image = np.zeros((), np.float32)
-    for index, grey in enumerate(map(to_grey, sources)):
-        cells = cell_scores(network, _unless_blank(grey))
+    whole = None
+    for index, frame in enumerate(sources):
+        # One array serves all frames, since fresh memory takes longer than the sum itself.
+        whole = unit_luma(frame, gain, out=whole)
+        cells = cell_scores(network, _unless_blank(whole))
         if peaks:
             peaks.add(cells)
-        scores, grey = _on_grid(cells, grey, count == 2)
+        scores, grey = _on_grid(cells, whole, count == 2)
         lights.add(index, grey, plain.offer(index, scores, grey))
-        total = total + scores
+        total = np.add(total, scores, out=total if index else None)
         if count > 2:
             thin.offer(index, scores + _prominence(cells, scores.shape), grey)
+            thumbnails.append(thumbnail(frame))
     if count > 2:
         plain.yield_to(thin, _is_busy(plain.guide))
+    assert whole is not None
     labels, guide = plain.labels, plain.guide
     lead = (count * plain.best - total) / (count - 1)
     # Giving ties to the first source would make the order matter.
@@ -110,7 +107,7 @@ def rank(sources: Sequence[Image], network: Network, peaks: Peaks | None = None)
     if lost := lights.lost(guide, labels, white=gain):
         where, frames = lost
         labels[where], lead[where] = frames[where], _CERTAIN
-    return Ranking(labels, lead, clearest, guide, thumbnails, sizes.pop())
+    return Ranking(labels, lead, clearest, guide, thumbnails, whole.shape[::-1])
 
 
 def _unless_blank(grey: Image) -> Image:
@@ -135,7 +132,7 @@ def _is_busy(guide: Image) -> Array:
     return cv2.blur(detail, (15, 15)) > _BUSY
 
 
-def _gain(sources: Sequence[Image]) -> float:
+def _gain(sources: Sequence[Array]) -> float:
     """Brightens a dim scene, such as linear or fluorescence data, to what the network knows.
 
     All frames share it: one of their own would favour the blurred, whose peaks are lower.
@@ -145,10 +142,10 @@ def _gain(sources: Sequence[Image]) -> float:
     return min(0.5 / level, _MOST_GAIN) if 0 < level < 0.5 else 1
 
 
-def _bright_level(frame: Image) -> float:
+def _bright_level(frame: Array) -> float:
     """The top of the bulk of what is lit. Neither a glint nor an empty ground moves it."""
     step = max(round(math.sqrt(frame.shape[0] * frame.shape[1] / _SAMPLES)), 1)
-    samples = np.sort(np.atleast_3d(frame[::step, ::step]).max(axis=2), axis=None)
+    samples = np.sort(top_channel(to_unit(frame[::step, ::step])), axis=None)
     lit = int(np.count_nonzero(samples > samples.mean()))
     return float(samples[-1 - max(lit // 50, len(samples) // 1000)])
 

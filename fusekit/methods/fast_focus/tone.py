@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from fusekit.arrays import Image, strips, to_unit
+from fusekit.ops.ranks import median
 from fusekit.ops.weighting import add_weighted, spread
 
 _SIDE = 64
@@ -33,7 +34,7 @@ class Drift:
     """What brings each frame's smooth areas to the tone of the median frame's."""
 
     def __init__(self, thumbnails: Sequence[Image], smoothness: Image) -> None:
-        typical = np.median(thumbnails, axis=0)
+        typical = median(thumbnails, axis=0)
         size = typical.shape[1::-1]
         trust = spread(cv2.resize(smoothness, size, interpolation=cv2.INTER_AREA) ** 2, typical)
         # What all but vanishes in some frames is a glow or a thing, and no drift.
