@@ -138,7 +138,7 @@ def weighted_average(sources: Sequence[Array], weights: Iterator[Image]) -> Imag
         if not fused.size:
             fused, total = np.zeros(source.shape, np.float32), np.zeros_like(weight)
             # A row of weights may stand for two of the picture.
-            shape = len(weight), fused.shape[0] * fused.shape[1] // len(weight)
+            shape = len(weight), source.shape[0] * source.shape[1] // len(weight)
         each_strip(partial(add, source, weight), shape)
         total += weight
         del source  # Or two frames would be held while the next is converted.
