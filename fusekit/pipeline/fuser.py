@@ -125,9 +125,10 @@ class Fuser:
 
             retouching = Retouching(options, scene)
         (width, height), positions = scene.size, scene.positions
+        is_8_bit = scene.units is None or scene.units.white == 255
         context = Context(
             scene.task,
-            self.network(height * width * len(positions) // 2),
+            self.network(height * width * len(positions) // 2, is_8_bit),
             wants_maps or bool(options.depth_map),
             steady,
             positions,
@@ -143,12 +144,12 @@ class Fuser:
         fused = replace(fused, maps=ChainMap(fused.maps, context.kept))  # type: ignore[arg-type]
         return retouching.applied(fused) if retouching else fused
 
-    def network(self, pixels: int = 0) -> Network | None:
+    def network(self, pixels: int = 0, is_8_bit: bool = False) -> Network | None:
         """On the device that suits this many more pixels."""
         # A fuser that is used again and again is a big job too.
         self._pixels_seen += pixels
         job_pixels = max(pixels * self._expected_items, self._pixels_seen)
-        return self._placement.network_for(job_pixels) if self._placement else None
+        return self._placement.network_for(job_pixels, is_8_bit) if self._placement else None
 
     def _check(self, series: Series, sources: Sequence[Source]) -> None:
         count, most = series.planes, self.spec.max_sources

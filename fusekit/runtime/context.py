@@ -12,6 +12,7 @@ from fusekit.spec import Task
 
 if TYPE_CHECKING:
     from fusekit.ops.heat_scale import Legend, Shading
+    from fusekit.runtime.tiling import Tile
 
 
 class Network(Protocol):
@@ -81,6 +82,12 @@ class Context:
     def network(self) -> Network:
         assert self.loaded_network, "only a method whose spec has a model gets a network"
         return self.loaded_network
+
+    def network_for(self, tile: "Tile") -> Network:
+        """For tiles that run side by side on `threads`: they do best with one thread each."""
+        return (
+            self.network if tile.is_whole else getattr(self.network, "on_one_thread", self.network)
+        )
 
     def keep(self, name: str, picture: Array) -> None:
         """Add a map to those that the method returns."""

@@ -3,8 +3,11 @@
 import re
 import shutil
 import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
 
 from fusekit.errors import FusekitError, UsageError, needs_extra
+from fusekit.process import is_ours
 from fusekit.runtime.context import Network
 from fusekit.runtime.fallback import FallingBackNetwork, say_cpu_goes_on
 from fusekit.runtime.weights import Weights, check_graph
@@ -32,19 +35,35 @@ class PlacedNetwork:
     def __init__(self, weights: Weights, device: str, threads: int) -> None:
         self._weights, self._threads = weights, threads
         self._may_move = check_device(device) == "auto" and weights.tensors is not None
-        self._network = self._open("cpu" if device == "auto" else device)
-        self._lock = threading.Lock()
+        self._device, self._lock = "cpu" if device == "auto" else device, threading.Lock()
+        self._moved: Network | None = None
+        self._eight_bit: Network | None = None
+        self._opening: Future[Network] = Future()
+        # The program decodes meanwhile. Other weights must fail before any work is done, and a
+        # caller's process might fork while the thread runs.
+        if is_ours() and weights.is_shipped and self._device == "cpu":
+            self._opening = ThreadPoolExecutor(1).submit(self._open, "cpu")
+        else:
+            self._opening.set_result(self._open(self._device))
 
-    def network_for(self, job_pixels: int) -> Network:
+    def network_for(self, job_pixels: int, is_8_bit: bool = False) -> Network:
+        network = self._opening.result()
         with self._lock:
             if self._may_move and job_pixels >= self._weights.model.gpu_from_megapixels * 1e6:
                 self._may_move = False
                 try:
                     if cuda_is_there():
-                        self._network = FallingBackNetwork(self._open("cuda"), self._network)
+                        self._moved = FallingBackNetwork(self._open("cuda"), network)
                 except (FusekitError, OSError, RuntimeError) as error:
                     say_cpu_goes_on(error)
-        return self._network
+            if is_8_bit and self._device == "cpu" and (path := self._weights.eight_bit_graph):
+                network = self._eight_bit = self._eight_bit or self._open_graph(path)
+        return self._moved or network
+
+    def _open_graph(self, path: Path) -> Network:
+        from fusekit.runtime.graph_network import GraphNetwork
+
+        return GraphNetwork(path, self._weights.model, self._threads)
 
     def _open(self, device: str) -> Network:
         weights = self._weights
@@ -55,9 +74,7 @@ class PlacedNetwork:
 
             return ForeignNetwork(weights.graph, self._threads)
         if device == "cpu" and weights.graph:
-            from fusekit.runtime.graph_network import GraphNetwork
-
-            graph = GraphNetwork(weights.graph, weights.model, self._threads)
+            graph = self._open_graph(weights.graph)
             check_graph(weights)
             return graph
         if not weights.tensors:

@@ -1,17 +1,27 @@
 """Runs an exported graph on the CPU, through ONNX Runtime."""
 
+import os
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
 from fusekit.arrays import Array
 from fusekit.errors import is_out_of_memory
 from fusekit.runtime import weights
 from fusekit.spec import Model
 
+# Its wheels report each session to Microsoft, unless this is set as they load. Import it from here.
+_OPT_OUT = "ORT_DISABLE_TELEMETRY"
+os.putenv(_OPT_OUT, os.environ.get(_OPT_OUT, "1"))
+try:
+    import onnxruntime as onnxruntime
+finally:
+    if _OPT_OUT not in os.environ:
+        os.unsetenv(_OPT_OUT)
 
-def open_session(graph: bytes | Path, threads: int) -> onnxruntime.InferenceSession:
+
+def session_options(threads: int) -> onnxruntime.SessionOptions:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4
@@ -19,7 +29,13 @@ def open_session(graph: bytes | Path, threads: int) -> onnxruntime.InferenceSess
     options.add_session_config_entry("session.force_spinning_stop", "1")
     # A plan for each size of picture would make memory grow over a mixed batch.
     options.enable_mem_pattern = False
-    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    # The order that the network was written in holds fewer tensors at once than depth first.
+    options.execution_order = onnxruntime.ExecutionOrder.PRIORITY_BASED
+    return options
+
+
+def open_session(graph: bytes | Path, threads: int) -> onnxruntime.InferenceSession:
+    return onnxruntime.InferenceSession(graph, session_options(threads), ["CPUExecutionProvider"])
 
 
 class GraphNetwork:
@@ -34,8 +50,12 @@ class GraphNetwork:
             raise weights.damaged(path) from error
         metadata = self._session.get_modelmeta().custom_metadata_map
         self.architecture = weights.read_label(metadata, model, path)
-        self._path = path
+        self._path, self._model, self._threads = path, model, threads
         self._names = [node.name for node in self._session.get_inputs()]
+
+    @cached_property
+    def on_one_thread(self) -> "GraphNetwork":
+        return self if self._threads == 1 else GraphNetwork(self._path, self._model, 1)
 
     def __call__(self, *inputs: Array) -> list[Array]:
         # The export drops an input that the network ignores, as an ablation may.

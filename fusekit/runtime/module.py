@@ -28,6 +28,10 @@ class FusionModule(nn.Module):
         """NCHW inputs to trace the export with. Every axis but the channels stays dynamic."""
         raise NotImplementedError
 
+    def in_eight_bits(self) -> nn.Module | None:
+        """A form with integer arithmetic, which becomes a second graph, for 8-bit sources."""
+        return None
+
     def upgraded(self, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
         """From the tensors in weights or a checkpoint of format 1, those that act alike today.
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,8 @@ from fusekit.spec import Model
 FORMAT = 2
 TENSORS_FILE = "model.safetensors"
 GRAPH_FILE = "model.onnx"
+EIGHT_BIT_FILE = "model.8bit.onnx"
+GRAPH_FILES = GRAPH_FILE, EIGHT_BIT_FILE
 _LABEL_KEY = "fusekit"
 
 
@@ -27,11 +29,20 @@ class Weights:
     model: Model
     tensors: Path | None
     graph: Path | None
+    eight_bit_graph: Path | None = None
+    """A faster graph, whose rounding would hide the finest detail of sources deeper than 8 bits."""
+
+    @property
+    def is_shipped(self) -> bool:
+        """The tests vouch for these, so a run needn't."""
+        return self.graph is not None and self.graph.parents[1:2] == (shipped_folder(),)
 
     def digest(self) -> str:
-        files = [self.tensors, self.graph, *(external_data(self.graph) if self.graph else [])]
-        content = b"".join(path.read_bytes() for path in files if path)
-        return hashlib.sha256(content).hexdigest()[:16]
+        beside = external_data(self.graph) if self.graph and not self.is_shipped else []
+        digest = hashlib.sha256()
+        for path in filter(None, [self.tensors, self.graph, *beside, self.eight_bit_graph]):
+            digest.update(path.read_bytes())
+        return digest.hexdigest()[:16]
 
 
 def shipped_folder() -> Path:
@@ -62,16 +73,28 @@ def find(model: Model, name_or_path: str | Path | None) -> Weights:
         path /= TENSORS_FILE
     elif path.suffix not in (".safetensors", ".onnx"):
         raise FusekitError(f"{name}: weights load only from .safetensors and .onnx files")
-    tensors, graph = (
+    tensors, graph, eight_bit = (
         file if file.is_file() else None
-        for file in (path.with_suffix(".safetensors"), path.with_suffix(".onnx"))
+        for file in map(path.with_suffix, (".safetensors", ".onnx", ".8bit.onnx"))
     )
     if not (tensors or graph):
         raise FusekitError(f"{name}: holds neither {TENSORS_FILE} nor {GRAPH_FILE}")
-    # After one file has been replaced, the other is stale, and devices would disagree.
-    if tensors and graph and fingerprint(tensors).encode() not in graph.read_bytes():
-        tensors, graph = (None, graph) if path == graph else (tensors, None)
-    return Weights(name, model, tensors, graph)
+    found = Weights(name, model, tensors, graph, eight_bit)
+    return found if found.is_shipped else _without_stale_files(found, path)
+
+
+def _without_stale_files(found: Weights, named: Path) -> Weights:
+    """After one file has been replaced, the others are stale, and devices would disagree."""
+    source = found.tensors and fingerprint(found.tensors).encode()
+
+    def is_exported(graph: Path | None) -> bool:
+        return bool(source and graph and source in graph.read_bytes())
+
+    if is_exported(found.graph):
+        return found if is_exported(found.eight_bit_graph) else replace(found, eight_bit_graph=None)
+    if named == found.graph or not found.tensors:
+        return Weights(found.name, found.model, None, found.graph)
+    return Weights(found.name, found.model, found.tensors, None)
 
 
 def _foreign(model: Model, name: str) -> Weights:
@@ -113,7 +136,7 @@ def input_names(count: int) -> list[str]:
 
 
 def label(model: Model, architecture: Mapping[str, Any]) -> dict[str, str]:
-    """The metadata that both weight files carry."""
+    """The metadata that every weight file carries."""
     facts = {"format": FORMAT, "model": model.name, "architecture": architecture}
     return {_LABEL_KEY: json.dumps(facts)}
 
@@ -145,6 +168,8 @@ def check_values(arrays: Iterable[Array], path: Path) -> None:
 
 def check_graph(weights: Weights) -> None:
     """A ReLU or a clip can turn a parameter's NaN into a plausible output."""
+    if weights.is_shipped:
+        return
     if weights.tensors:  # The graph's own source, which is far quicker to parse.
         from safetensors.numpy import load_file
 

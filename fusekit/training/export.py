@@ -1,7 +1,8 @@
-"""Writes a network's two weight files."""
+"""Writes a network's weight files."""
 
 import copy
 import io
+import tempfile
 import warnings
 
 import onnx
@@ -11,9 +12,10 @@ from safetensors.torch import save
 from fusekit.errors import FusekitError
 from fusekit.io.writing.folder import Folder
 from fusekit.runtime import weights
+from fusekit.runtime.graph_network import onnxruntime, session_options
 from fusekit.runtime.module import FusionModule, as_tuple, load_module
 from fusekit.spec import Model
-from fusekit.training.graph_shapes import name_summed_shapes
+from fusekit.training.graph_shapes import name_equal_shapes
 
 
 def check_examples(network: FusionModule) -> None:
@@ -30,10 +32,11 @@ def check_examples(network: FusionModule) -> None:
 
 
 def save_tensors(network: FusionModule, model: Model, files: Folder) -> None:
-    """Write the safetensors file, and drop the graph that it outdates."""
+    """Write the safetensors file, and drop the graphs that it outdates."""
     tensors = {key: value.cpu().contiguous() for key, value in network.state_dict().items()}
     files.stage(weights.TENSORS_FILE, save(tensors, weights.label(model, network.architecture)))
-    files.remove(weights.GRAPH_FILE)
+    for name in weights.GRAPH_FILES:
+        files.remove(name)
     files.publish()
 
 
@@ -41,7 +44,16 @@ def export_graph(model: Model, files: Folder) -> None:
     """Export the folder's safetensors file as a graph for pictures of any size."""
     tensors = files.path / weights.TENSORS_FILE
     network = load_module(tensors, model)
-    examples = network.example_inputs()
+    facts = {**weights.label(model, network.architecture), "tensors": weights.fingerprint(tensors)}
+    forms = {weights.EIGHT_BIT_FILE: network.in_eight_bits(), weights.GRAPH_FILE: network}
+    for name, form in forms.items():
+        if form is not None:
+            graph = _traced(form, network.example_inputs())
+            onnx.helper.set_model_props(graph, facts)
+            files.write(name, graph.SerializeToString())
+
+
+def _traced(network: torch.nn.Module, examples: tuple[torch.Tensor, ...]) -> onnx.ModelProto:
     inputs = weights.input_names(len(examples))
     outputs = [f"output{index}" for index in range(len(as_tuple(network(*examples))))]
     buffer = io.BytesIO()
@@ -57,8 +69,22 @@ def export_graph(model: Model, files: Folder) -> None:
             opset_version=20,
             dynamo=False,
         )
-    graph = onnx.load_from_string(buffer.getvalue())
-    name_summed_shapes(graph, dict(zip(inputs, (x.shape for x in examples), strict=True)))
-    label = weights.label(model, network.architecture)
-    onnx.helper.set_model_props(graph, {**label, "tensors": weights.fingerprint(tensors)})
-    files.write(weights.GRAPH_FILE, graph.SerializeToString())
+    graph = _folded(buffer.getvalue())
+    name_equal_shapes(graph, dict(zip(inputs, (x.shape for x in examples), strict=True)))
+    return graph
+
+
+def _folded(graph: bytes) -> onnx.ModelProto:
+    """With its constants computed, which spares each session a third of its start."""
+    options = session_options(threads=1)
+    # The higher levels make a graph for one kind of processor.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    with tempfile.TemporaryDirectory() as folder:
+        options.optimized_model_filepath = f"{folder}/folded.onnx"
+        onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        folded = onnx.load(options.optimized_model_filepath)
+    # It lists every operator set that this release knows, and an older one might refuse those.
+    standard = [opset for opset in folded.opset_import if not opset.domain]
+    del folded.opset_import[:], folded.graph.value_info[:]
+    folded.opset_import.extend(standard)
+    return folded

@@ -1,6 +1,7 @@
 """Tells ONNX Runtime which tensors of a graph have one shape, whatever the picture's size.
 
-Only then does it fold a sum, and the ReLU after it, into the convolution before it.
+Only then does it fold a sum, and the ReLU after it, into the convolution before it, and multiply
+in the layout that its convolutions use.
 """
 
 from collections.abc import Mapping, Sequence
@@ -8,8 +9,8 @@ from collections.abc import Mapping, Sequence
 import onnx
 
 
-def name_summed_shapes(graph: onnx.ModelProto, examples: Mapping[str, Sequence[int]]) -> None:
-    """`examples` are the shapes of some inputs. Terms of a sum that match for them always do."""
+def name_equal_shapes(graph: onnx.ModelProto, examples: Mapping[str, Sequence[int]]) -> None:
+    """`examples` are the shapes of some inputs. Operands that match for them always do."""
     traced = onnx.ModelProto()
     traced.CopyFrom(graph)
     for given in traced.graph.input:
@@ -24,7 +25,7 @@ def name_summed_shapes(graph: onnx.ModelProto, examples: Mapping[str, Sequence[i
     convolved = {node.output[0] for node in graph.graph.node if node.op_type == "Conv"}
     named: dict[str, list[str | int]] = {}
     for node in graph.graph.node:
-        if node.op_type != "Add" or convolved.isdisjoint(node.input):
+        if node.op_type not in ("Add", "Mul") or convolved.isdisjoint(node.input):
             continue
         first, second = (shapes.get(name, []) for name in node.input)
         if first == second and len(first) == 4 and min(first[2:]) > 1:

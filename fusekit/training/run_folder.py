@@ -6,7 +6,7 @@ from pathlib import Path
 from fusekit.errors import FusekitError
 from fusekit.io.jobs import Job
 from fusekit.io.writing.folder import Folder
-from fusekit.runtime.weights import GRAPH_FILE, TENSORS_FILE
+from fusekit.runtime.weights import GRAPH_FILE, GRAPH_FILES, TENSORS_FILE
 from fusekit.training.checkpoint import CHECKPOINT_FILE, RunState
 from fusekit.training.logbook import LOG_FILE, log_table
 
@@ -29,7 +29,7 @@ def holds_run(folder: Path, resume: bool) -> bool:
 def inherit(files: Folder, state: RunState) -> None:
     """Take on the run whose checkpoint has just loaded, even if it came without its ledger."""
     if CHECKPOINT_FILE not in files.names:
-        for name in TENSORS_FILE, GRAPH_FILE:
+        for name in TENSORS_FILE, *GRAPH_FILES:
             files.take_over(name)
         if state.log:
             adopt_if_unchanged(files, LOG_FILE, lambda: log_table(state))

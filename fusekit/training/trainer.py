@@ -16,7 +16,7 @@ from fusekit.arrays import Array
 from fusekit.errors import FusekitError
 from fusekit.io.progress import progress
 from fusekit.io.writing.folder import Folder
-from fusekit.runtime.weights import GRAPH_FILE, TENSORS_FILE
+from fusekit.runtime.weights import GRAPH_FILES, TENSORS_FILE
 from fusekit.spec import Model
 from fusekit.training.checkpoint import CHECKPOINT_FILE, RunState, load_checkpoint, save_checkpoint
 from fusekit.training.export import save_tensors
@@ -60,7 +60,7 @@ class Trainer:
                 inherit(files, self.state)
             _log.info("Resuming from step %d", self.state.step)
         if files:
-            files.require(CHECKPOINT_FILE, TENSORS_FILE, GRAPH_FILE)
+            files.require(CHECKPOINT_FILE, TENSORS_FILE, *GRAPH_FILES)
 
     def run(self, minutes: float | None) -> None:
         """Train up to the last step, or for `minutes` more."""

@@ -2,6 +2,7 @@ import csv
 
 import cv2
 import numpy as np
+import onnx
 import pytest
 import torch
 
@@ -51,8 +52,35 @@ def test_the_focus_map_averages_the_patches_over_each_pixel():
     np.testing.assert_allclose(found, (sums / counts)[:23, :31], atol=1e-6)
 
 
-def test_tiles_give_the_scores_of_the_whole_picture():
-    network = PlacedNetwork(weights.find(MODEL, None), "cpu", 1).network_for(0)
+def shipped(is_8_bit):
+    return PlacedNetwork(weights.find(MODEL, None), "cpu", 1).network_for(0, is_8_bit)
+
+
+def test_eight_bit_scores_are_near_those_in_floats():
+    grey = stack(2)[0][0].astype(np.float32) / 255
+    exact, rough = (scoring.patch_scores(shipped(is_8_bit), grey) for is_8_bit in (False, True))
+    assert 0 < np.abs(rough - exact).max() < 0.02 * np.ptp(exact)
+
+
+def test_eight_bit_products_cannot_saturate_on_a_processor_without_vnni():
+    graph = onnx.load(weights.find(MODEL, None).eight_bit_graph).graph
+    tensors = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    kernels = [tensors[node.input[3]] for node in graph.node if node.op_type == "QLinearConv"]
+    assert len(kernels) == 2
+    assert all(2 * 255 * np.abs(kernel.astype(int)).max() < 2**15 for kernel in kernels)
+
+
+def test_detail_under_an_8_bit_level_still_decides_a_16_bit_pair():
+    frames, sharp = stack(2)
+    faint = [frame.astype(np.uint16) // 2 + 50_000 for frame in (*frames, sharp)]
+    fused = fusekit.fuse(faint[:2], "cnn", align="none")
+    for middle in np.s_[:, 16:40], np.s_[:, 88:112]:
+        assert largest_difference(fused[middle], faint[2][middle]) <= 1
+
+
+@pytest.mark.parametrize("is_8_bit", [False, True])
+def test_tiles_give_the_scores_of_the_whole_picture(is_8_bit):
+    network = shipped(is_8_bit)
     grey = texture(0, 60, 700).astype(np.float32) / 255
     whole = network(grey[None, None])[0][0, 0]
     np.testing.assert_allclose(scoring.patch_scores(network, grey), whole, atol=1e-3)
@@ -96,6 +124,7 @@ def test_the_recipe_learns_and_its_result_loads(tmp_path):
     first, last = csv.DictReader((run / "log.csv").read_text().splitlines())
     assert float(last["validation_loss"]) < float(first["validation_loss"])
     assert (run / "model.safetensors").stat().st_size < 2e6
+    assert weights.find(MODEL, run).eight_bit_graph
     assert fusekit.fuse(stack(2)[0], "cnn", weights=run).shape == (64, 128)
 
 

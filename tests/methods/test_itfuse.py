@@ -12,7 +12,7 @@ from fusekit import registry
 from fusekit.methods.itfuse import ABLATIONS, WINDOW
 from fusekit.methods.itfuse.fuse import TILING
 from fusekit.methods.itfuse.network import ITFuse
-from fusekit.methods.itfuse.transformer import TransformerBlock, WindowAttention
+from fusekit.methods.itfuse.transformer import TransformerBlock, TransformerUnit, WindowAttention
 from fusekit.runtime import weights
 from fusekit.runtime.module import load_module
 from tests.pictures import largest_difference, save_pairs, texture
@@ -23,7 +23,10 @@ def test_window_attention_is_torchs_multi_head_attention():
     torch.manual_seed(0)
     layer = WindowAttention(16, heads=2)
     torch.nn.init.normal_(layer.position_bias)
-    windows = torch.randn(3, 1, WINDOW**2, 16)
+    norm, pixels = torch.nn.LayerNorm(16), torch.randn(3 * WINDOW**2, 16)
+    torch.nn.init.normal_(norm.weight, 1, 0.2)
+    torch.nn.init.normal_(norm.bias)
+    windows = norm(pixels).view(3, 1, WINDOW**2, 16)
     places = torch.cartesian_prod(torch.arange(WINDOW), torch.arange(WINDOW))
     down, across = (places[:, None] - places + WINDOW - 1).unbind(2)
     bias = layer.position_bias.view(2, 2 * WINDOW - 1, -1)[:, down, across]
@@ -31,7 +34,17 @@ def test_window_attention_is_torchs_multi_head_attention():
         windows @ layer.query, windows @ layer.key, windows @ layer.value, bias
     )
     expected = (heads @ layer.out.mT).sum(1).flatten(0, 1)
-    torch.testing.assert_close(layer(windows.view(-1, 16)), expected)
+    torch.testing.assert_close(layer(pixels, norm), expected)
+
+
+@torch.no_grad()
+def test_the_folded_perceptron_is_its_layers_in_turn():
+    torch.manual_seed(0)
+    unit, features = TransformerUnit(16, heads=2, shift=0), torch.randn(2, 8, 12, 16)
+    for parameter in unit.perceptron.parameters():
+        torch.nn.init.normal_(parameter, std=0.5)
+    unit.attention[1].out.zero_()
+    torch.testing.assert_close(unit(features), features + unit.perceptron(features))
 
 
 @pytest.mark.parametrize(("depth", "reached"), [(1, np.s_[8:12]), (2, np.s_[4:12])])

@@ -28,7 +28,11 @@ def test_torch_and_the_graph_agree(spec, tmp_path):
     for name in spec.model.shipped_weights:
         shutil.copy(weights.shipped_folder() / name / weights.TENSORS_FILE, tmp_path)
         by_torch = fusekit.fuse(sources, spec.name, weights=tmp_path, device=DEVICE)
-        by_graph = fusekit.fuse(sources, spec.name, weights=name, device="cpu")
+        # Alone, since an 8-bit graph may break near ties otherwise. That has its own tests.
+        graph = shutil.copy(
+            weights.shipped_folder() / name / weights.GRAPH_FILE, tmp_path / "a.onnx"
+        )
+        by_graph = fusekit.fuse(sources, spec.name, weights=graph, device="cpu")
         assert largest_difference(by_torch, by_graph) <= LEVELS
 
 

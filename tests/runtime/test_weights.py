@@ -1,3 +1,5 @@
+import os
+import re
 import shutil
 import subprocess
 import sys
@@ -5,6 +7,7 @@ from unittest.mock import Mock
 
 import onnx
 import pytest
+from safetensors.numpy import load_file
 
 import fusekit
 from fusekit import registry
@@ -20,8 +23,12 @@ def test_every_shipped_model_is_named_by_a_spec_and_has_its_card():
     assert named == {folder.name for folder in SHIPPED.glob("*/")}
     for name in named:
         assert "fusekit train" in (SHIPPED / name / "card.md").read_text()
-        graph = (SHIPPED / name / weights.GRAPH_FILE).read_bytes()
-        assert weights.fingerprint(SHIPPED / name / weights.TENSORS_FILE).encode() in graph
+        # A run takes these three checks on trust.
+        tensors = SHIPPED / name / weights.TENSORS_FILE
+        weights.check_values(load_file(tensors).values(), tensors)
+        for graph in {SHIPPED / name / weights.GRAPH_FILE, *(SHIPPED / name).glob("*.onnx")}:
+            assert weights.fingerprint(tensors).encode() in graph.read_bytes()
+            assert weights.external_data(graph) == []
     assert sum(path.stat().st_size for path in SHIPPED.rglob("*.*")) < 25e6
 
 
@@ -34,7 +41,7 @@ def test_either_file_loads_alone_and_bad_ones_are_named(tmp_path, name):
     assert largest_difference(fusekit.fuse(PAIR, "itfuse", weights=path), expected) <= 1
     with pytest.raises(fusekit.FusekitError, match=f"{name}: these weights are for itfuse, not"):
         fusekit.load("cnn", weights=path)
-    path.write_bytes(content.replace(b'format\\": 1', b'format\\": 9').replace(b't": 1', b't": 9'))
+    path.write_bytes(re.sub(rb'(format\\?": )\d', rb"\g<1>9", content))
     with pytest.raises(fusekit.FusekitError, match="format 9 is newer"):
         fusekit.load("itfuse", weights=path)
     path.write_bytes(content[: len(content) // 2])
@@ -47,6 +54,23 @@ def test_a_graph_from_other_tensors_is_never_run_in_their_place(tmp_path):
     shutil.copy(SHIPPED / "cnn" / weights.GRAPH_FILE, tmp_path)
     for given in (tmp_path, tmp_path / weights.TENSORS_FILE):
         assert weights.find(registry.get("itfuse").model, given).graph is None
+
+
+def test_an_eight_bit_graph_runs_only_beside_the_tensors_that_it_came_from(tmp_path):
+    model = registry.get("cnn").model
+    shutil.copytree(SHIPPED / "cnn", tmp_path, dirs_exist_ok=True)
+    assert weights.find(model, tmp_path).eight_bit_graph == tmp_path / weights.EIGHT_BIT_FILE
+    shutil.copy(SHIPPED / "itfuse" / weights.GRAPH_FILE, tmp_path / weights.EIGHT_BIT_FILE)
+    found = weights.find(model, tmp_path)
+    assert (found.graph, found.eight_bit_graph) == (tmp_path / weights.GRAPH_FILE, None)
+
+
+def test_onnx_runtime_keeps_no_device_id_and_the_callers_environment_stays(tmp_path):
+    code = "import os, fusekit; fusekit.load('sagan'); os.system('env')"
+    env = {k: v for k, v in os.environ.items() if not k.startswith(("ORT_", "XDG_", "CI"))}
+    env["HOME"] = str(tmp_path)
+    assert b"ORT_DISABLE" not in subprocess.check_output([sys.executable, "-c", code], env=env)
+    assert not list(tmp_path.iterdir())
 
 
 def test_pickles_and_unknown_names_are_refused(tmp_path):

@@ -121,6 +121,8 @@ ALLOWED = {
     # Safetensors' `save` returns bytes.
     ("training/checkpoint.py", "save"),
     ("training/export.py", "save"),
+    # ONNX Runtime gives a folded graph only as a file.
+    ("training/export.py", "tempfile.TemporaryDirectory"),
     # These only look alike.
     ("cli/methods.py", "page.write_text"),
     ("runtime/device.py", "shutil.which"),

@@ -1,9 +1,12 @@
 """The Siamese classifier, and its fully convolutional form."""
 
+import copy
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from fusekit.methods.cnn.eight_bit import EightBitBranch
 from fusekit.runtime.module import FusionModule
 
 _FEATURES, _CELLS = 256, 8
@@ -47,6 +50,13 @@ class Siamese(FusionModule):
         weight, bias = self.fc2.weight @ self.fc1.weight, self.fc2(self.fc1.bias)
         folded.fc2.load_state_dict({"weight": weight, "bias": bias})
         return folded
+
+    @torch.no_grad()
+    def in_eight_bits(self) -> "Siamese":
+        network, branch = copy.deepcopy(self.slight()), EightBitBranch(self.branch)
+        network.fc2.weight.view(-1, _FEATURES, _CELLS**2).mul_(branch.steps[:, None])
+        network.branch = nn.Sequential(branch)
+        return network
 
     def forward(self, grey: Tensor) -> Tensor:
         """Score every patch of one picture, so that s(A) − s(B) is the pair's mean logit.

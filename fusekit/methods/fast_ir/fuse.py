@@ -23,7 +23,7 @@ def fuse(sources: Sequence[Array], context: Context, heat: float) -> Fused:
 
     def fuse_tile(tile: Tile) -> Image:
         bands, summary = split(*map(unit_luma, tile.planes))
-        outputs = context.network(*(x[None] for x in (levels, summary, *bands[1:])))
+        outputs = context.network_for(tile)(*(x[None] for x in (levels, summary, *bands[1:])))
         tone, *weights = (output[0] for output in outputs)
         joined = join(bands, tone[0], weights, cv2.pyrUp)
         fused: Image = np.empty_like(joined)

@@ -49,10 +49,13 @@ class CoordinateAttention(nn.Module):
 
     def forward(self, features: Tensor, pool: Pool) -> Tensor:
         rows, columns = pool(features)
-        squeezed = self.squeeze(torch.cat([rows, columns.transpose(2, 3)], 2))
-        height = rows.shape[2]
-        row_gate = self.row_gate(squeezed[:, :, :height]).sigmoid()
-        column_gate = self.column_gate(squeezed[:, :, height:].transpose(2, 3)).sigmoid()
+        if self.training:  # The norm measures rows and columns together.
+            squeezed = self.squeeze(torch.cat([rows, columns.transpose(2, 3)], 2))
+            rows, columns = squeezed.split([rows.shape[2], columns.shape[3]], 2)
+            columns = columns.transpose(2, 3)
+        else:
+            rows, columns = self.squeeze(rows), self.squeeze(columns)
+        row_gate, column_gate = self.row_gate(rows).sigmoid(), self.column_gate(columns).sigmoid()
         gated: Tensor = features * row_gate * column_gate
         return gated
 
