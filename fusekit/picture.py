@@ -87,13 +87,10 @@ class Picture:
     """The pixels for another emissivity and reflected temperature in °C; None keeps the file's."""
 
 
-@dataclass(frozen=True, eq=False)
-class Series:
-    """Pictures along named axes. Each is decoded when it is asked for."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Axes:
+    """Time, channel and Z."""
 
-    name: str
-    read: Callable[[int, int, int], Picture]
-    """Takes the time point, the channel and the plane."""
     times: int = 1
     channels: int = 1
     planes: int = 1
@@ -105,6 +102,19 @@ class Series:
     channel_names: tuple[str, ...] = ()
     channel_colours: tuple[bytes, ...] = ()
     """The lookup table that each is shown in: 256 reds, then as many greens and blues."""
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.times, self.channels, self.planes
+
+
+@dataclass(frozen=True, eq=False)
+class Series(Axes):
+    """Pictures along named axes. Each is decoded when it is asked for."""
+
+    name: str
+    read: Callable[[int, int, int], Picture]
+    """Takes the time point, the channel and the plane."""
     parts: Mapping[Role, Callable[[], Picture]] = field(default_factory=dict)
     """Of a radiometric file: the thermal frame, which `read` gives too, and perhaps a photo."""
 

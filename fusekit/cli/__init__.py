@@ -67,9 +67,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except BrokenPipeError:
-            raise
-        except click.ClickException:
+        except (BrokenPipeError, click.ClickException):
             raise
         except Exception as error:
             is_starved = is_out_of_memory(error)

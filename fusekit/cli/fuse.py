@@ -36,7 +36,7 @@ def _complete_method(_context: object, _param: object, start: str) -> list[str]:
     "--format",
     "file_format",
     type=click.Choice(["png", "tif", "jpg", "webp"]),
-    help="The type of the results in a folder.  [default: png]",
+    help="The type of the results in a folder.  [default: png; tif where that would lose data]",
 )
 @click.option("--fps", type=float, help="A video's frame rate.  [default: the sources', or 30]")
 @click.option(

@@ -8,8 +8,9 @@ from PIL import Image
 
 from fusekit.errors import FusekitError
 from fusekit.io import formats
-from fusekit.io.formats.header import Axes, Header
+from fusekit.io.formats.header import Header
 from fusekit.io.formats.png import open_png
+from fusekit.picture import Axes
 
 _PILLOW_PLUGINS = {
     "PNG": "Png",

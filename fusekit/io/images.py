@@ -14,10 +14,10 @@ from fusekit.arrays import Array
 from fusekit.errors import FusekitError, is_out_of_memory
 from fusekit.io import formats
 from fusekit.io.decoders import axes_of, open_picture
-from fusekit.io.formats.header import Axes, Header
+from fusekit.io.formats.header import Header
 from fusekit.io.limits import check_size
 from fusekit.io.pixels import alpha_of, holes_in, standard, upright, without_false_colour
-from fusekit.picture import Metadata, Picture, Role
+from fusekit.picture import Axes, Metadata, Picture, Role
 
 # A tag that more of the values than this exceed is a writer's stale default.
 _SHARE_ABOVE_WHITE = 0.01

@@ -13,16 +13,9 @@ from fusekit.jobs.grouping import Grouping, group, pair_up
 from fusekit.jobs.items import Item, Plan
 
 
-def plan(
-    sources: Sequence[str | Path],
-    output: str | Path,
-    *,
-    each: bool = False,
-    file_format: str | None = None,
-    maps: str | Path | None = None,
-) -> Plan:
+def plan(sources: Sequence[str | Path], output: str | Path, *, each: bool = False) -> Plan:
     """`output` is a folder unless it has an extension."""
-    return place(group(expand_wildcards(sources), Path(output), each), output, file_format, maps)
+    return place(group(expand_wildcards(sources), Path(output), each), output, None, None)
 
 
 def place(

@@ -7,7 +7,6 @@ from itertools import groupby, pairwise
 from pathlib import Path
 from statistics import median_low
 
-import cv2
 from PIL.ExifTags import IFD, Base
 
 from fusekit.align.geometry import Size, size_of
@@ -22,7 +21,7 @@ from fusekit.io.series import open_series
 from fusekit.io.shot_tags import seconds
 from fusekit.jobs.grouping import Grouping
 from fusekit.ops.scale import for_viewing
-from fusekit.threads import map_ahead
+from fusekit.threads import map_ahead, threads_for
 
 log = logging.getLogger(__name__)
 
@@ -46,8 +45,9 @@ def split(paths: Sequence[Path]) -> Grouping:
     cards = [list_stack(path) for path in dict.fromkeys(paths) if path.is_dir()]
     parts: list[list[_Exposure]] = []
     problems: list[str] = []
+    threads = threads_for(frame_bytes=1)  # Each frame is reduced at once.
     for card in [*cards, without_strays(files)] if files else cards:
-        looks = list(progress(map_ahead(_look_at, card, _threads()), "parting", len(card)))
+        looks = list(progress(map_ahead(_look_at, card, threads), "parting", len(card)))
         problems += [look for look in looks if isinstance(look, str)]
         parts += _parts([look for look in looks if isinstance(look, _Exposure)])
     stacks = [tuple(exposure.path for exposure in part) for part in parts if len(part) > 1]
@@ -60,10 +60,6 @@ def split(paths: Sequence[Path]) -> Grouping:
         log.info("%s to %s: a stack of %d frames", stack[0], stack[-1].name, len(stack))
     names = [Path(formats.bare_name(first)) for first, *_ in stacks]
     return Grouping(stacks, names, problems)
-
-
-def _threads() -> int:
-    return min(max(cv2.getNumThreads(), 1), 4)
 
 
 def _look_at(path: Path) -> _Exposure | str:

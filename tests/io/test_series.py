@@ -175,7 +175,8 @@ def series_of(pixels, asked=None, **fields):
             asked.append(at)
         return Picture(pixels[at], "a", **fields)
 
-    return Series("a", read, *pixels.shape[:3])
+    times, channels, planes = pixels.shape[:3]
+    return Series("a", read, times=times, channels=channels, planes=planes)
 
 
 def write(path, series):

@@ -12,24 +12,7 @@ from PIL.ExifTags import Base
 from fusekit.arrays import Array
 from fusekit.errors import FusekitError
 from fusekit.io.metadata import DAMAGED_EXIF, metadata_of, pixel_size_of
-from fusekit.picture import Metadata, Picture, Role
-
-
-@dataclass(frozen=True)
-class Axes:
-    """The fields of the same names in `Series`."""
-
-    times: int = 1
-    channels: int = 1
-    planes: int = 1
-    z_step: float | None = None
-    time_step: float | None = None
-    channel_names: tuple[str, ...] = ()
-    channel_colours: tuple[bytes, ...] = ()
-
-    @property
-    def shape(self) -> tuple[int, int, int]:
-        return self.times, self.channels, self.planes
+from fusekit.picture import Axes, Metadata, Picture, Role
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from tifffile import EXTRASAMPLE, FILETYPE, PHOTOMETRIC, TiffFile, TiffPage, Tif
 
 from fusekit.arrays import Array
 from fusekit.errors import FusekitError
-from fusekit.io.formats.header import Axes
 from fusekit.io.formats.tiff_calibration import TiffCalibration, calibration_of
 from fusekit.io.limits import check_frames
+from fusekit.picture import Axes
 
 _MISSING = "some of its pages are missing"
 # For each of tifffile's letters, the place among T, C and Z. I and Q are axes with no name.
@@ -44,7 +44,15 @@ class TiffIndex:
         stated, (times, channels, planes) = self.calibration, self.offsets.shape
         names = stated.channel_names if len(stated.channel_names) == channels else ()
         colours = stated.channel_colours if len(stated.channel_colours) == channels else ()
-        return Axes(times, channels, planes, stated.z_step, stated.time_step, names, colours)
+        return Axes(
+            times=times,
+            channels=channels,
+            planes=planes,
+            z_step=stated.z_step,
+            time_step=stated.time_step,
+            channel_names=names,
+            channel_colours=colours,
+        )
 
 
 def open_file(file: BinaryIO) -> TiffFile:
