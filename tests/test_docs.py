@@ -12,6 +12,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+import tifffile
 
 import fusekit
 from fusekit.io.video.encoding import write_video
@@ -75,6 +76,8 @@ def pictures(tmp_path_factory):
         save(folder / name, pixels)
     for name, frame in ("ir.mkv", heat), ("vis.mp4", scene):
         write_video(folder / name, [frame] * 3, Fraction(25))
+    planes = np.stack(focus_stack(scene, 3)).transpose(0, 3, 1, 2)[:, :2] * np.uint16(16)
+    tifffile.imwrite(folder / "cells.tif", planes, imagej=True, metadata={"axes": "ZCYX"})
     save_triples(folder / "triples")
     save_yolo(folder / "labels", LABELS, ["person", "car"])
     for row in "max", "ir", "vis":
