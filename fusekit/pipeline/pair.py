@@ -135,16 +135,18 @@ class PairScene(Scene):
         heat = None if is_plain else self._heat
 
         def fill(rows: slice) -> None:
-            seen = None if share is None else share[rows]
+            grey, seen = to_unit(result[rows]), None if share is None else share[rows]
             if heat is None:
-                inside[rows] = relit(photo[rows], result[rows], seen)
+                inside[rows] = relit(photo[rows], grey, seen)
                 return
             colour = to_unit(photo[rows])
-            fused = with_luma(colour, result[rows])
+            fused = with_luma(colour, grey)
             if self.options.palette:
                 fused = thermal.tinted(fused, heat[rows], self.options.palette)
-            if light is not None:  # Where the photo has no data, the heat shows alone.
-                fused = blended(fused, heat[rows], light[rows])
+            if light is not None:
+                # Where the photo has no data, the heat shows alone. Its own greys would look
+                # hotter or colder than those of a method that has set a tone.
+                fused = blended(fused, grey if self.hides_seam else heat[rows], light[rows])
             inside[rows] = from_unit(blended(fused, colour, seen), dtype)
 
         each_strip(fill, inside.shape)

@@ -70,3 +70,13 @@ def test_where_the_photo_is_transparent_the_heat_shows_alone():
     heat = texture(2, 120, 160)
     fused = fusekit.fuse([heat, photo], "mean", task="ir-visible")
     assert_array_equal(fused[:40], np.dstack([heat[:40]] * 3))
+
+
+@pytest.mark.parametrize("warmth", [50, 200])
+def test_a_wall_of_one_temperature_keeps_its_grey_where_the_photo_ends(warmth):
+    photo = with_alpha(np.full((120, 160, 3), (100, 90, 80), np.uint8), np.s_[:40], 255)
+    heat = np.full((120, 160), warmth, np.uint8)
+    heat[10:25, 20:40] = 255
+    grey = cv2.cvtColor(fusekit.fuse([heat, photo], "fast-ir"), cv2.COLOR_RGB2GRAY).astype(int)
+    assert np.ptp(grey[:, 100:]) <= 3
+    assert grey[17, 30] > grey[17, 120] + 15
