@@ -30,16 +30,24 @@ def strips(shape: Sequence[int], overlap: int = 0, pixels: int = _STRIP_PIXELS) 
 
 def peak_of(dtype: DTypeLike) -> int:
     """The top of a type's full range."""
-    return 1 if np.dtype(dtype).kind == "f" else int(np.iinfo(np.dtype(dtype).name).max)
+    dtype = np.dtype(dtype)
+    return 1 if dtype.kind == "f" else 2 ** (8 * dtype.itemsize - (dtype.kind == "i")) - 1
 
 
 def rounded(values: Array, dtype: DTypeLike) -> Array:
-    """The nearest values that a type has, on the same scale."""
-    if np.dtype(dtype).kind != "f":
-        limits = np.iinfo(np.dtype(dtype).name)
-        values = np.rint(values).astype(float if limits.bits > 16 else values.dtype, copy=False)
-        values = values.clip(limits.min, limits.max)
-    return np.asarray(values, dtype)
+    """The nearest values that a type has, on the same scale. For an integer, NaN is 0."""
+    dtype = np.dtype(dtype)
+    if values.dtype == dtype or dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            return values.astype(dtype, copy=False)
+    limits = np.iinfo(dtype.name)
+    # The peak of a 64-bit type rounds up, and out of the type, as a float.
+    top = limits.max if dtype.itemsize < 8 else np.nextafter(limits.max, 0)
+    exact = np.result_type(values.dtype, np.float32 if dtype.itemsize < 4 else np.float64)
+    whole = np.asarray(np.rint(values, dtype=exact))
+    whole.clip(limits.min, top, out=whole)
+    whole[np.isnan(whole)] = 0
+    return whole.astype(dtype)
 
 
 def to_unit(pixels: Array) -> Image:

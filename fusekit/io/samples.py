@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fusekit.arrays import Array, from_unit, peak_of
+from fusekit.arrays import Array, from_unit, peak_of, rounded
 from fusekit.picture import Picture
 
 
@@ -30,7 +30,7 @@ def can_mark(picture: Picture) -> bool:
 
 def in_own_type(picture: Picture) -> Array:
     """Rounded and saturated, with the no-data value in the holes and nowhere else."""
-    samples = _cast(picture.pixels, own_type(picture))
+    samples = rounded(picture.pixels, own_type(picture))
     if picture.no_data is None or not can_mark(picture):
         return samples
     with np.errstate(over="ignore"):
@@ -52,7 +52,7 @@ def as_counts(picture: Picture) -> Array | None:
     shown = pixels if picture.alpha is None else pixels[picture.alpha > 0]
     fits = shown.min(initial=0) >= 0 and shown.max(initial=0) <= 65535
     is_whole = picture.stored_as.kind in "iu" and not picture.black
-    return _cast(pixels, np.dtype(np.uint16)) if is_whole and fits else None
+    return rounded(pixels, np.dtype(np.uint16)) if is_whole and fits else None
 
 
 def in_full_range(picture: Picture, dtype: type[np.uint8 | np.uint16]) -> Array:
@@ -72,22 +72,9 @@ def with_alpha(samples: Array, alpha: Array | None, white: int | None = None) ->
     dtype = samples.dtype
     opaque = white or peak_of(dtype)
     shares = np.ones(samples.shape[:2]) if alpha is None else alpha / np.float32(255)
-    return np.dstack([samples, _cast(shares * opaque, dtype)])
+    return np.dstack([samples, rounded(shares * opaque, dtype)])
 
 
 def flattened(samples: Array, alpha: Array, background: int) -> Array:
     shares = (alpha if samples.ndim == 2 else alpha[..., None]) / np.float32(255)
-    return _cast(samples * shares + background * (1 - shares), samples.dtype)
-
-
-def _cast(values: Array, dtype: np.dtype[Any]) -> Array:
-    if values.dtype == dtype:
-        return values
-    if dtype.kind == "f":
-        with np.errstate(over="ignore"):
-            return values.astype(dtype)
-    limits = np.iinfo(dtype)
-    # The peak of a 64-bit type rounds up, and out of the type, as a float.
-    top = limits.max if dtype.itemsize < 8 else np.nextafter(limits.max, 0)
-    whole = np.nan_to_num(values.astype(np.float32 if dtype.itemsize < 4 else np.float64))
-    return np.asarray(np.rint(whole).clip(limits.min, top), dtype)
+    return rounded(samples * shares + background * (1 - shares), samples.dtype)

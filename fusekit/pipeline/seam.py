@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from fusekit.arrays import Array, Image
+from fusekit.arrays import Array, Image, to_unit
 from fusekit.ops.colour import sampled_luma, unit_luma
 from fusekit.threads import each_strip
 
@@ -14,7 +14,7 @@ _REACH = 0.4
 _LEAST_SLOPE = 0.4
 
 
-def levelled(fused: Image, photo: Array, share: Image) -> Image:
+def levelled(fused: Array, photo: Array, share: Image) -> Image:
     """`fused` less a smooth offset that brings it to the photo's grey where `share` fades.
 
     A fade alone shows as a blurred box, and a wide one would hide the heat near the edge. The
@@ -24,7 +24,7 @@ def levelled(fused: Image, photo: Array, share: Image) -> Image:
     seen = share[::step, ::step]
     at_edge = 4 * seen * (1 - seen)
     grey = sampled_luma(photo, step)
-    lead = fused[::step, ::step] - grey
+    lead = to_unit(fused[::step, ::step]) - grey
     size = [max(round(side * _CELLS / max(seen.shape)), 1) for side in seen.shape[::-1]]
     weights, leads, rooms = (
         cv2.resize(at_edge * x, size, interpolation=cv2.INTER_AREA)
@@ -43,7 +43,7 @@ def levelled(fused: Image, photo: Array, share: Image) -> Image:
     result: Image = cv2.resize(offset.astype(np.float32), share.shape[::-1])
 
     def level(rows: slice) -> None:
-        own, by = fused[rows], result[rows]
+        own, by = to_unit(fused[rows]), result[rows]
         # What is far darker than the photo already, as a sky beside a warm wall is, stays.
         dark = cv2.min(own, unit_luma(photo[rows], 1 / 2))
         floor = cv2.addWeighted(own, _LEAST_SLOPE, dark, 1 - _LEAST_SLOPE, 0, dark)

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from fusekit.arrays import Array, Image, strips
+from fusekit.arrays import Array, from_unit, strips, to_unit
 from fusekit.methods.fast_ir import FIRST_ARCHITECTURE
 from fusekit.methods.fast_ir.bands import GRID, background_levels, join, roll_off, split
 from fusekit.ops.colour import sampled_luma, unit_luma
 from fusekit.runtime.context import Context, Fused
 from fusekit.runtime.tiling import Tile, Tiling
 
-TILING = Tiling(1088, reach=4 * GRID, multiple=GRID)
+TILING = Tiling(768, reach=4 * GRID, multiple=GRID)
 _LEVEL_SAMPLES = 2**17
 
 
@@ -21,24 +21,25 @@ def fuse(sources: Sequence[Array], context: Context, heat: float) -> Fused:
     levels = context.steady(background_levels(sampled_luma(x, step) for x in sources))
     shoulder = (FIRST_ARCHITECTURE | context.network.architecture)["shoulder"]
 
-    def fuse_tile(tile: Tile) -> Image:
+    def fuse_tile(tile: Tile) -> Array:
         bands, summary = split(*map(unit_luma, tile.planes))
         outputs = context.network_for(tile)(*(x[None] for x in (levels, summary, *bands[1:])))
         tone, *weights = (output[0] for output in outputs)
         joined = join(bands, tone[0], weights, cv2.pyrUp)
-        fused: Image = np.empty_like(joined)
+        # In 16 bits, since fresh memory for a large picture's floats costs time.
+        fused: Array = np.empty(joined.shape, np.uint16)
         for rows in strips(fused.shape):
-            fused[rows] = roll_off(joined[rows], shoulder)
+            fused[rows] = from_unit(roll_off(joined[rows], shoulder), np.uint16)
         if context.wants_maps:
             infrared_share = weights[0][0] / (weights[0].sum(0) + 1e-6)
             maps = roll_off(cv2.pyrUp(tone[0]), shoulder), cv2.pyrUp(infrared_share)
-            fused = np.dstack([fused, *maps])
+            fused = np.dstack([fused, *(from_unit(x, np.uint16) for x in maps)])
         return fused
 
     fused, maps = TILING.run(fuse_tile, infrared, visible, threads=context.threads), {}
     if context.wants_maps:
-        fused, maps["tone"], maps["detail"] = cv2.split(fused)
+        fused, maps["tone"], maps["detail"] = cv2.split(to_unit(fused))
     if lean := abs(2 * heat - 1):
         favoured = unit_luma(infrared if heat > 0.5 else visible)
-        fused = cv2.addWeighted(fused, 1 - lean, favoured, lean, 0)
+        fused = cv2.addWeighted(to_unit(fused), 1 - lean, favoured, lean, 0)
     return Fused(fused, maps)
