@@ -102,8 +102,7 @@ class MethodSpec:
     any_type: bool = False
     """Whether its sources may also be uint8 or uint16 at full range, which spares their floats.
 
-    An infrared pair may then be in colour too, of which the method takes the luma itself, and its
-    result may be of those types.
+    A method for infrared pairs alone may then get them in colour, and give a result of any type.
     """
     paints_heat: bool = False
     """Whether it returns RGB by `Context.shading`, from a thermal frame and perhaps no photo."""

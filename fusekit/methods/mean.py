@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fusekit.arrays import Image
+from fusekit.arrays import Array, Image, strips, to_unit
 from fusekit.runtime.context import Context
 from fusekit.spec import FUSION_TASKS, MethodSpec
 
@@ -13,13 +13,15 @@ SPEC = MethodSpec(
     code="fusekit.methods.mean:fuse",
     max_sources=None,
     any_scale=True,
+    any_type=True,
 )
 
 
-def fuse(sources: Sequence[Image], context: Context) -> Image:
+def fuse(sources: Sequence[Array], context: Context) -> Image:
     frames = iter(sources)
-    total = next(frames).copy()
+    total = to_unit(next(frames).copy())
     for frame in frames:
-        total += frame
+        for rows in strips(frame.shape):
+            total[rows] += to_unit(frame[rows])
     total /= len(sources)
     return total

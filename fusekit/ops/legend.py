@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from fusekit.arrays import Array, from_unit, to_unit
+from fusekit.arrays import Array, at_depth, from_unit, to_unit
 from fusekit.ops.heat_scale import STEPS, Degrees, HeatScale, Legend
 
 Colour = tuple[int, int, int]
@@ -49,7 +49,7 @@ def with_legend(
     panel = _scale_bar(legend, degrees, height, pen)
     if extremes and degrees:
         _show_overflow(panel, legend.scale, extremes, pen)
-    result = np.hstack([picture, from_unit(to_unit(panel), picture.dtype)])
+    result = np.hstack([picture, at_depth(panel, picture.dtype)])
     taken: list[tuple[int, int]] = []
     styles = ("coldest", _COLD), ("hottest", _HOT)
     for spot, (word, colour) in zip(extremes if legend.markers else (), styles, strict=False):

@@ -50,7 +50,8 @@ def prepare(
         pair = _pair(readers, task, options, layout, must_align, paints_heat)
         if not method:
             return pair
-        return replace(pair, hides_seam=method.hides_seam, any_type=method.any_type)
+        any_type = method.any_type and method.tasks == (Task.IR_VISIBLE,)
+        return replace(pair, hides_seam=method.hides_seam, any_type=any_type)
     if options.needs_rig:
         raise UsageError("--points, --align lens and --align dense are for infrared/visible pairs")
     if option := options.speaks_of_infrared:

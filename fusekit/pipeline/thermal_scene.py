@@ -79,7 +79,7 @@ class ThermalScene(PairScene):
     def _rising(self) -> Image:
         """The sensor's values, negated if they fall with heat."""
         sign = -1 if heat.is_black_hot(self.infrared, self.options) else 1
-        return sign * heat.measured(self.infrared).astype(np.float32)
+        return np.asarray(np.multiply(heat.measured(self.infrared), sign, dtype=np.float32))
 
     @cached_property
     def _is_read(self) -> Array:
@@ -93,35 +93,42 @@ class ThermalScene(PairScene):
 
     def _extremes(self) -> list[legend.Spot]:
         """The sensor's coldest and hottest pixels, among those that the result shows."""
-        rows, columns = np.nonzero(self._is_read)
-        values, origin = self._rising[rows, columns], (self.box[1].start, self.box[0].start)
-        # Among equal pixels, as in a clipped picture, the one in the midst of its like wins.
-        ranks = values + 1e-6 * cv2.blur(self._rising, (9, 9))[rows, columns].astype(float)
-
-        def places(chosen: Any) -> tuple[Array, Array]:
-            points = self.transform.forward(np.column_stack([columns[chosen], rows[chosen]]) * 1.0)
-            inside = np.abs(points - origin + 0.5 - np.divide(self.size, 2)) < np.divide(
-                self.size, 2
-            )
-            return points - (origin if self.options.crop else 0), inside.all(axis=1)
-
-        chosen = np.array([ranks.argmin(), ranks.argmax()])
-        points, shown = places(chosen)
-        if not shown[1] and self._degrees:
+        ends = _ends(self._rising, self._is_read)
+        is_shown = self._shows(ends)
+        if not is_shown[1] and self._degrees:
             log.warning(
                 "%s: its hottest spot, %.1f °C, lies outside the picture",
-                *(self.infrared.name, values.max()),
+                *(self.infrared.name, self._rising[*ends[1, ::-1]]),
             )
-        if not shown.all():
-            if not len(visible := np.flatnonzero(places(slice(None))[1])):
+        if not is_shown.all():
+            shown = self._is_read.copy()
+            shown[self._is_read] = self._shows(np.argwhere(self._is_read)[:, ::-1])
+            if not shown.any():
                 return []
-            chosen = visible[[ranks[visible].argmin(), ranks[visible].argmax()]]
-            points = places(chosen)[0]
-        if values[chosen[0]] == values[chosen[1]] and not self._degrees:
+            ends = _ends(self._rising, shown)
+        values = self._rising[*ends.T[::-1]]
+        if values[0] == values[1] and not self._degrees:
             return []
-        return [
-            legend.Spot(x, y, float(v)) for (x, y), v in zip(points, values[chosen], strict=True)
-        ]
+        points = self.transform.forward(ends * 1.0) - (self._origin if self.options.crop else 0)
+        return [legend.Spot(x, y, float(v)) for (x, y), v in zip(points, values, strict=True)]
+
+    @property
+    def _origin(self) -> tuple[int, int]:
+        return self.box[1].start, self.box[0].start
+
+    def _shows(self, pixels: Array) -> Array:
+        """For each of the sensor's pixels (x, y), whether it lies in the result."""
+        points, half = self.transform.forward(pixels * 1.0), np.divide(self.size, 2)
+        return np.asarray((np.abs(points - self._origin + 0.5 - half) < half).all(axis=1))
+
+
+def _ends(values: Image, among: Array) -> Array:
+    """The (x, y) of the lowest and the highest value."""
+    lowest, highest, *_ = cv2.minMaxLoc(values, among.view(np.uint8))
+    # Among equal pixels, as in a clipped picture, the one in the midst of its like wins.
+    around = cv2.blur(values, (9, 9))
+    coldest, hottest = (((values == end) & among).view(np.uint8) for end in (lowest, highest))
+    return np.array([cv2.minMaxLoc(around, coldest)[2], cv2.minMaxLoc(around, hottest)[3]])
 
 
 def _located(photo: Metadata, frame: Metadata) -> Metadata:

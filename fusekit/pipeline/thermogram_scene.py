@@ -10,7 +10,7 @@ import numpy as np
 
 from fusekit.align.geometry import size_of
 from fusekit.align.layout import Layout
-from fusekit.arrays import Array, Image, from_unit, to_unit
+from fusekit.arrays import Array, Image, at_depth, to_unit
 from fusekit.ops.colour import luma
 from fusekit.ops.heat_scale import HeatScale, Legend, Shading
 from fusekit.ops.scale import for_viewing
@@ -35,12 +35,12 @@ class ThermogramScene(ThermalScene):
         else:
             levels = heat.heat_of(self.infrared, self.options, self.curve)
         # Resampling must not overshoot into temperatures that were never measured.
-        placed = np.clip(self.placed(levels), levels.min(), levels.max())
-        return (
-            [placed]
-            if self._is_alone
-            else [placed, to_unit(np.ascontiguousarray(self._grey[self.box]))]
-        )
+        placed = self.placed(levels)
+        if placed is not levels:
+            placed.clip(levels.min(), levels.max(), out=placed)
+        if self._is_alone:
+            return [placed]
+        return [placed, self._grey[self.box] if self.any_type else to_unit(self._grey[self.box])]
 
     def restore(self, result: Image) -> Picture:
         sizes = size_of(self.infrared.pixels), self.whole_size
@@ -53,7 +53,7 @@ class ThermogramScene(ThermalScene):
         whole = cv2.cvtColor(self._grey, cv2.COLOR_GRAY2RGB)
         if self.visible.alpha is not None:
             whole[self.visible.alpha == 0] = 0
-        cv2.copyTo(from_unit(result, whole.dtype), is_seen.view(np.uint8), whole[self.box])
+        cv2.copyTo(at_depth(result, whole.dtype), is_seen.view(np.uint8), whole[self.box])
         pixels = np.ascontiguousarray(whole[self.box]) if self.options.crop else whole
         metadata = replace(self._on_map(self.visible.metadata), icc=None)
         return Picture(pixels, "fused", metadata, Unit.LIGHT, pixel_size=self.visible.pixel_size)

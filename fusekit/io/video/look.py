@@ -58,6 +58,7 @@ class Look:
 def upright_pixels(frame: av.VideoFrame, look: Look, reformatter: VideoReformatter) -> Array:
     """RGB that fills 8 or 16 bits, or grey in its own counts."""
     name = frame.format.name
+    pixels: Array
     if name.startswith("gray"):
         frame = reformatter.reformat(frame, format=name.replace("be", "le"))
         pixels = frame.to_ndarray()
@@ -84,7 +85,7 @@ def stretched(picture: Picture, wider: float) -> Picture:
 
 def _samples(plane: av.video.plane.VideoPlane) -> Array:
     shape, strides = (plane.height, plane.width), (plane.line_size, 1)
-    return np.ndarray(shape, np.uint8, plane, strides=strides)
+    return np.ndarray(shape, np.uint8, memoryview(plane), strides=strides)
 
 
 def _orientation(frame: av.VideoFrame) -> tuple[bool, int, int]:
