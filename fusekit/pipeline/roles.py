@@ -37,10 +37,7 @@ def task_of(
     elif second.role is Role.THERMAL:
         sign = f"{second.name} holds raw values"
     elif _is_narrow_band(second, first):
-        raise FusekitError(
-            f"{second.name} looks like a thermal camera's raw values, but infrared comes first: "
-            "swap them, or say what they are with --order or --task"
-        )
+        raise _raw_second(second, "--order or --task")
     else:
         return None
     log = logging.getLogger(__name__)
@@ -61,7 +58,16 @@ def infrared_index(first: Picture, second: Picture, order: str | None) -> int:
             f"{first.name} is in colour and {second.name} is grey, but infrared comes first: swap "
             "them or add --order visible-first; add --order ir-first if the infrared is coloured"
         )
+    if order is None and _is_narrow_band(second, first):
+        raise _raw_second(second, "--order")
     return int(order == "visible-first")
+
+
+def _raw_second(second: Picture, options: str) -> FusekitError:
+    return FusekitError(
+        f"{second.name} looks like a thermal camera's raw values, but infrared comes first: "
+        f"swap them, or say what they are with {options}"
+    )
 
 
 def comes_registered(infrared: Picture, visible: Picture, options: InputOptions) -> bool:

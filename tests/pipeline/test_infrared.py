@@ -216,3 +216,11 @@ def test_a_format_that_another_program_wrote_as_a_float_is_read(rig):
 def test_a_wrong_transform_names_its_fault(rig, changes, message):
     with pytest.raises(fusekit.FusekitError, match=message):
         fuse(NARROW, transform=rig(**changes))
+
+
+def test_raw_counts_after_a_grey_photo_are_not_taken_for_the_light():
+    photo = cv2.normalize(cv2.cvtColor(VISIBLE, cv2.COLOR_RGB2GRAY), None, 0, 255, cv2.NORM_MINMAX)
+    with pytest.raises(fusekit.FusekitError, match="array 2 looks like a thermal camera's raw"):
+        fusekit.fuse([photo, COUNTS], "fast-ir")
+    swapped = fusekit.fuse([photo, COUNTS], "fast-ir", order="visible-first")
+    np.testing.assert_array_equal(swapped, fusekit.fuse([COUNTS, photo], "fast-ir"))
