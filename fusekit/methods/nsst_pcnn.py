@@ -25,7 +25,7 @@ SPEC = MethodSpec(
     params=(Param("iterations", 110, "How long each neuron runs.", low=1, high=255),),
 )
 
-_LINKS = np.array([[0.5, 1, 0.5], [1, 0, 1], [0.5, 1, 0.5]], np.float32)
+_FAINTEST = 1e-12
 _WINDOW = np.array([[1, 2, 1], [2, 4, 2], [1, 2, 1]], np.float32)
 
 
@@ -57,29 +57,58 @@ def _low_activity(band: Image) -> Image:
 def firings(band: Image, iterations: int) -> Array:
     """How often each coefficient's neuron fires. The network's constants come from the band."""
     stimulus = np.abs(band)
-    counts = np.zeros(band.shape, np.uint8)
     deviation, peak = float(stimulus.std()), float(stimulus.max())
     if deviation < 1e-7:
-        return counts
+        return np.zeros(band.shape, np.uint8)
     otsu = _otsu_threshold(stimulus, peak)
     memory = math.exp(math.log10(deviation))
     linking = (peak / otsu - 1) / 6
     rise = memory + peak / otsu
     decay = otsu * (1 + memory + memory**2 + 6 * linking * memory) / rise
 
-    kernel = _LINKS * np.float32(linking)
-    potential, threshold = np.zeros_like(stimulus), np.ones_like(stimulus)
-    fired, gain = np.zeros(band.shape, bool), np.empty_like(stimulus)
-    pulses = np.zeros_like(stimulus)
+    # Both sides of `potential > threshold` are divided by the stimulus and lose their steady part.
+    # The potential is then a running mean of the neighbours' pulses, which stay in 8 bits.
+    steady = 2 / linking
+    pulses = _Pulses(*band.shape)
+    unit = steady * (1 - memory) / np.maximum(pulses.flattened(stimulus), _FAINTEST)
+    potential, threshold, jump = np.full_like(unit, -steady), unit - steady, unit * rise
+    counts, fired = np.zeros_like(pulses.fired), pulses.fired
     for _ in range(iterations):
-        cv2.filter2D(pulses, -1, kernel, gain, delta=1)
-        potential *= memory
-        cv2.accumulateProduct(stimulus, gain, potential)
-        np.greater(potential, threshold, out=fired)
-        counts += fired.view(np.uint8)
-        np.copyto(pulses, fired)
-        cv2.addWeighted(threshold, decay, pulses, rise, 1e-12, threshold)
-    return counts
+        cv2.accumulateWeighted(pulses.around(), potential, 1 - memory)
+        np.greater(potential, threshold, out=fired.view(bool))
+        counts += fired
+        cv2.addWeighted(threshold, decay, threshold, 0, (decay - 1) * steady, threshold)
+        cv2.accumulate(jump, threshold, fired)
+    return counts.reshape(len(band), -1)[:, 1:-1]
+
+
+class _Pulses:
+    """Which neurons have just fired, row after row, so that each sum is one pass over memory."""
+
+    def __init__(self, height: int, width: int) -> None:
+        self._grid = np.zeros((height + 2, width + 2), np.uint8)
+        self._above, self.fired, self._below = (
+            self._grid[top : top + height].ravel() for top in range(3)
+        )
+        self._ends, self._column, self._sum = np.zeros((3, self.fired.size), np.uint8)
+
+    @staticmethod
+    def flattened(plane: Image) -> Image:
+        """In the order of `fired`, whose rows have a spare cell at each end."""
+        return np.pad(plane, ((0, 0), (1, 1)), "edge").ravel()
+
+    def around(self) -> Array:
+        """2 for each side neighbour that fired, and 1 for each diagonal one. Edges are mirrors."""
+        grid, ends, column, total = self._grid, self._ends, self._column, self._sum
+        grid[:, 0], grid[:, -1] = grid[:, 2], grid[:, -3]
+        grid[0], grid[-1] = grid[2], grid[-3]
+        np.add(self._above, self._below, out=ends)
+        np.add(ends, self.fired, out=column)
+        column += self.fired
+        np.add(column[:-2], column[2:], out=total[1:-1])
+        total += ends
+        total += ends
+        return total
 
 
 def _otsu_threshold(stimulus: Image, peak: float) -> float:

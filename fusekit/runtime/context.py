@@ -1,6 +1,5 @@
 """What a method gets beside its sources, and what it gives back."""
 
-import zlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
@@ -34,12 +33,16 @@ class Maps(Mapping[str, Array]):
         self._packed: dict[str, tuple[bytes, np.dtype[Any], tuple[int, ...]]] = {}
 
     def __setitem__(self, name: str, picture: Array) -> None:
+        from isal.isal_zlib import compress
+
         pixels = from_unit(picture, np.uint8) if picture.dtype.kind == "f" else picture
-        self._packed[name] = zlib.compress(pixels.tobytes(), 1), pixels.dtype, pixels.shape
+        self._packed[name] = compress(pixels.tobytes(), 1), pixels.dtype, pixels.shape
 
     def __getitem__(self, name: str) -> Array:
+        from isal.isal_zlib import decompress
+
         packed, dtype, shape = self._packed[name]
-        return np.frombuffer(zlib.decompress(packed), dtype).reshape(shape)
+        return np.frombuffer(decompress(packed), dtype).reshape(shape)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._packed)
