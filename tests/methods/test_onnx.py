@@ -1,5 +1,7 @@
 """Foreign graphs, written here node by node, against the same arithmetic in NumPy."""
 
+import re
+
 import cv2
 import numpy as np
 import onnx
@@ -93,6 +95,17 @@ def test_trimmed_tiles_leave_no_seams(graph, shape):
         fuse((a, b), path)
 
 
+@pytest.mark.parametrize("shape", [(20, 90), (90, 20), (70, 90)], ids=str)
+def test_tiles_that_would_show_seams_are_refused_and_the_advice_works(graph, shape):
+    ramp = np.indices(shape, np.float32).sum(0) / sum(shape)
+    path = graph(two("1,1,H,W"), "m = GlobalAveragePool(a) d = Sub(a, m) y = Add(d, b)")
+    sources = ramp, np.full_like(ramp, 0.5)
+    with pytest.raises(FusekitError, match=r"seams.*--set tile=\d+") as refusal:
+        fuse(sources, path, tile=32, overlap=4)
+    tile = int(re.search(r"tile=(\d+)", str(refusal.value))[1])
+    np.testing.assert_allclose(fuse(sources, path, tile=tile), ramp - ramp.mean() + 0.5, atol=1e-4)
+
+
 def test_a_network_that_needs_even_sides_says_so(graph):
     a, b = mid_noise((2, 9, 11))
     path = graph(
@@ -129,6 +142,7 @@ def test_a_batch_notices_new_tensors_beside_the_graph(cli, graph, tmp_path):
         (two("1,1,H,W", "uint8"), "y = Cast<to=1>(a)", {}, "inputs of floats"),
         (two("1,1,H,W"), "y = Unheard(a)", {}, "can't load it"),
         (two("1,1,H,W"), "n = Neg(a) y = Sqrt(n)", {}, "NaN"),
+        (two("1,1,H,W"), "k = Constant<value_float=255.0>() y = Mul(a, k)", {}, "--set levels"),
         (two("1,1,H,W"), MIX, {"levels": "imagenet"}, "grey pictures"),
         (two("1,1,H,W"), MIX, {"device": "cuda"}, "CPU alone"),
     ],
