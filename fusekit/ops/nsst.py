@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import chain, pairwise, product
+from typing import Final
 
 import cv2
 import numpy as np
@@ -23,6 +24,8 @@ DIRECTIONS = (6, 10, 10, 18)
 _TILE = 688
 # Past this distance the filters of four levels have all but died away.
 _MARGIN = 40
+# Without a scale, NumPy transforms float32 in doubles, eight times more slowly.
+_NORM: Final = "ortho"
 
 
 @dataclass(frozen=True)
@@ -51,9 +54,7 @@ class Nsst:
 
     def __init__(self, shape: tuple[int, ...], directions: Sequence[int] = DIRECTIONS) -> None:
         """`directions` gives each level's even number of bands, from coarse to fine."""
-        from scipy import fft  # Slow to import, and listing the methods doesn't need it.
-
-        self._fft, self._width = fft, shape[1]
+        self._width = shape[1]
         self.bands = [
             Band(level, index, count)
             for level, count in enumerate(directions)
@@ -71,7 +72,7 @@ class Nsst:
         self._low, *self._rings = (_without_empty_columns(np.sqrt(w)) for w in (squares[0], *rings))
 
     def spectrum(self, image: Image) -> Array:
-        spectrum: Array = self._fft.rfft2(image)
+        spectrum: Array = np.fft.rfft2(image, norm=_NORM)
         return spectrum
 
     def low(self, spectrum: Array) -> Image:
@@ -93,7 +94,7 @@ class Nsst:
             # Summed in a fixed order, so the number of threads doesn't change the rounding.
             for part in chain([self._synthesise(low, self._low)], pool.map(merged, self.bands)):
                 total[:, : part.shape[1]] += part
-        image: Image = self._fft.irfft2(total, low.shape)
+        image: Image = np.fft.irfft2(total, low.shape, norm=_NORM)
         return image
 
     def _window(self, band: Band) -> Image:
@@ -109,11 +110,13 @@ class Nsst:
 
     def _analyse(self, spectrum: Array, window: Image) -> Image:
         kept = spectrum[:, : window.shape[1]] * window
-        image: Image = self._fft.irfft(self._fft.ifft(kept, axis=0, overwrite_x=True), self._width)
-        return image
+        return np.fft.irfft(
+            np.fft.ifft(kept, axis=0, norm=_NORM, out=kept), self._width, norm=_NORM
+        )
 
     def _synthesise(self, coefficients: Image, window: Image) -> Array:
-        part: Array = self._fft.fft(self._fft.rfft(coefficients)[:, : window.shape[1]], axis=0)
+        rows = np.fft.rfft(coefficients, norm=_NORM)[:, : window.shape[1]]
+        part: Array = np.fft.fft(rows, axis=0, norm=_NORM, out=rows)
         part *= window
         return part
 
@@ -123,16 +126,14 @@ def fuse_in_tiles(fuse: Callable[..., Image], *planes: Image) -> Image:
 
     Tiles overlap, have sizes that the FFT likes, and are mirrored at the picture's edges.
     """
-    from scipy.fft import next_fast_len
-
     shape = planes[0].shape
     steps = [math.ceil(side / math.ceil(side / _TILE)) for side in shape]
-    padded = tuple(next_fast_len(step + 2 * _MARGIN, real=True) for step in steps)
+    padded = tuple(cv2.getOptimalDFTSize(step + 2 * _MARGIN) for step in steps)
     transform = Nsst(padded)
     fused = np.empty_like(planes[0])
     for top, left in product(range(0, shape[0], steps[0]), range(0, shape[1], steps[1])):
-        area = np.ix_(*map(_mirrored_indices, (top, left), padded, shape))
-        result = fuse(transform, *(plane[area] for plane in planes))
+        rows, columns = map(_mirrored_indices, (top, left), padded, shape)
+        result = fuse(transform, *(plane[rows].take(columns, axis=1) for plane in planes))
         target = fused[top : top + steps[0], left : left + steps[1]]
         target[:] = result[_MARGIN:, _MARGIN:][: target.shape[0], : target.shape[1]]
     return fused

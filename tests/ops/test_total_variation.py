@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
+from fusekit.ops import total_variation
 from fusekit.ops.total_variation import smooth_l1
+from tests.pictures import texture
 
 
 @pytest.mark.parametrize("contrast", [0.1, 1.0])
@@ -18,3 +20,10 @@ def test_a_disc_survives_whole_or_vanishes_at_twice_the_strength(radius, survive
 def test_no_strength_changes_nothing():
     image = np.random.default_rng(0).random((20, 20), np.float32)
     np.testing.assert_array_equal(smooth_l1(image, 0, 10), image)
+
+
+def test_runs_of_rows_give_what_the_whole_picture_gives(monkeypatch):
+    image = texture(0, 700, 40).astype(np.float32) / 255
+    in_runs = smooth_l1(image, 4, 60)
+    monkeypatch.setattr(total_variation, "_BAND_REACHES", 1000)
+    np.testing.assert_allclose(in_runs, smooth_l1(image, 4, 60), atol=1e-4)

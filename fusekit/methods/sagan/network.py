@@ -7,6 +7,7 @@ from fusekit.methods.sagan import REACH
 from fusekit.runtime.module import FusionModule
 
 _SLOPE = 0.2
+_PARTS = 4
 
 
 def _layer(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Sequential:
@@ -43,9 +44,14 @@ class SelfAttention(nn.Module):
     def forward(self, features: Tensor, pooled: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Each pixel attends to the cells of `pooled`. Also gives the queries and the keys."""
         queries, keys = self.query(features), self.key(pooled)
-        attention = (queries.flatten(2).transpose(1, 2) @ keys.flatten(2)).softmax(2)
         values = (self.delta * self.value(pooled)).flatten(2).transpose(1, 2)
-        gathered = (attention @ values).transpose(1, 2).reshape(features.shape)
+        # In parts, since a weight for every pixel and cell would be most of the memory.
+        asking, pixels = queries.flatten(2).transpose(1, 2), queries.shape[2] * queries.shape[3]
+        parts = (
+            asking[:, pixels * n // _PARTS : pixels * (n + 1) // _PARTS] for n in range(_PARTS)
+        )
+        answers = torch.cat([(part @ keys.flatten(2)).softmax(2) @ values for part in parts], 1)
+        gathered = answers.transpose(1, 2).reshape(features.shape)
         return features + gathered, queries, keys
 
 

@@ -6,6 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from fusekit.io.writing.folder import Folder, claim
 from fusekit.ops.colour import luma
 from fusekit.ops.scale import for_viewing
 from fusekit.picture import Picture
+from fusekit.threads import map_ahead, threads_for
 from fusekit.training.datasets import harsh_scenes, scenes
 from fusekit.training.datasets.defocus import (
     APERTURES,
@@ -35,6 +37,8 @@ from fusekit.training.datasets.sources import find_photos
 from fusekit.training.datasets.store import Destination, TrainingSet, write_set
 
 _BLUR_RANGES = {"pairs": (2, 8), "stacks": (3, 20)}
+# Rendering one frame holds about this many arrays of its size.
+_TEMPORARIES = 12
 
 
 @dataclass(frozen=True)
@@ -105,8 +109,9 @@ class Shoot:
             # Focused on the very ends of the range, a pair would leave most of a scene blurred.
             halves = nearness >= nearness.mean(), nearness <= nearness.mean()
             planes = np.array([np.median(nearness[half]) for half in halves])
-        for index, focus in enumerate(planes):
-            frame = photograph(scene, lens, float(focus))
+        threads = threads_for(_TEMPORARIES * photo.nbytes)
+        frames = map_ahead(partial(photograph, scene, lens), planes.tolist(), threads)
+        for index, frame in enumerate(frames):
             # The middle frame is alignment's reference, so it shares the sharp picture's scale.
             if growth := self.breathing * (index - len(planes) // 2) / (len(planes) - 1):
                 frame = breathe(frame, 1 + growth)
