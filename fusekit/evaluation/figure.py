@@ -16,6 +16,7 @@ from fusekit.io.images import as_picture
 from fusekit.io.jobs import Job
 from fusekit.io.writing.folder import claim
 from fusekit.metrics.results import FORMAT_VERSION
+from fusekit.threads import map_at_once
 
 _SUFFIXES = (".pdf", ".png")
 _USUAL_SCENES, _MOST_SCENES, _MOST_INSETS = 3, 12, 4
@@ -55,8 +56,9 @@ def figure(
     with claim(output.parent, Job("figure")) as folder:
         folder.require(*(path.name for path in paths))
         for name in names:
-            results = [(label, stored.result(name, label)) for label in labels]
-            panels = [*(stored.sources(name) if sources else []), *results]
+            shown = [*(stored.sources(name) if sources else []), *stored.results(name, labels)]
+            panels = map_at_once(_read, shown)
+            results = panels[-len(labels) :]
             boxes = [_checked(name, box, results[0][1]) for box in insets.get(name, ())]
             if len(boxes) > _MOST_INSETS:
                 raise UsageError(f"{name}: has {len(boxes)} insets; give up to {_MOST_INSETS}")
@@ -98,18 +100,22 @@ class _Report:
             raise FusekitError(f"{path}: is damaged; run `fusekit compare` again") from None
         return cls(folder, scenes, methods, roles)
 
-    def sources(self, scene: str) -> list[tuple[str, Array]]:
+    def sources(self, scene: str) -> list[tuple[str, Path]]:
         roles = enumerate(self.roles[self.scenes.index(scene)], start=1)
         ends = [(number, role) for number, role in roles if not role.startswith(MIDDLE_FRAME)]
-        return [(role, self._pixels(scene, f"source-{number}")) for number, role in ends]
+        return [(role, self._file(scene, f"source-{number}")) for number, role in ends]
 
-    def result(self, scene: str, method: str) -> Array:
-        return self._pixels(scene, f"result-{self.methods.index(method) + 1}")
+    def results(self, scene: str, methods: Sequence[str]) -> list[tuple[str, Path]]:
+        return [(m, self._file(scene, f"result-{self.methods.index(m) + 1}")) for m in methods]
 
-    def _pixels(self, scene: str, stem: str) -> Array:
+    def _file(self, scene: str, stem: str) -> Path:
         lossless = self.folder / f"pictures/{self.scenes.index(scene) + 1}/{stem}.png"
         large = lossless.with_suffix(".jpg")
-        return as_picture(large if large.exists() else lossless).pixels
+        return large if large.exists() else lossless
+
+
+def _read(panel: tuple[str, Path]) -> tuple[str, Array]:
+    return panel[0], as_picture(panel[1]).pixels
 
 
 def _chosen(kind: str, given: str | Sequence[str], known: Sequence[str]) -> list[str]:

@@ -5,7 +5,9 @@ import numpy as np
 
 from fusekit.arrays import Array
 from fusekit.metrics.planes import Plane, Planes, Undefined, shared, shared_map
+from fusekit.metrics.tiles import each, runs, widened
 
+_BAND_ROWS = 640
 _CLEAR = 4
 _LEAST_KEPT = 1 / 3
 _WHITE, _BELOW_WHITE = 250, 245
@@ -14,9 +16,15 @@ _WHITE, _BELOW_WHITE = 250, 245
 @shared_map
 def _contrast(plane: Plane) -> Array:
     """The local RMS of a band that leaves out noise and shading, in levels."""
-    values = plane.values(dtype=np.float32)
-    band = cv2.GaussianBlur(values, (13, 13), 1.5) - cv2.GaussianBlur(values, (49, 49), 6)
-    contrast: Array = np.sqrt(cv2.GaussianBlur(band * band, (25, 25), 3))
+    contrast, (height, width) = np.empty(plane.samples.shape, np.float32), plane.samples.shape
+
+    def fill(rows: slice) -> None:
+        wide, own = widened((rows, slice(0, width)), 49 // 2 + 25 // 2)
+        values = plane.values(wide, np.float32)
+        band = cv2.GaussianBlur(values, (13, 13), 1.5) - cv2.GaussianBlur(values, (49, 49), 6)
+        np.sqrt(cv2.GaussianBlur(band * band, (25, 25), 3)[own], out=contrast[rows])
+
+    each(fill, runs(height, _BAND_ROWS))
     return contrast
 
 
@@ -27,7 +35,10 @@ def _erased_shares(scene: Planes) -> list[float | None]:
     shares: list[float | None] = []
     for own in map(_contrast, scene.sources):
         clear = own > _CLEAR
-        shares.append(float((own > erased_above)[clear].mean()) if clear.any() else None)
+        count = np.count_nonzero(clear)
+        shares.append(
+            float(np.count_nonzero(clear & (own > erased_above)) / count) if count else None
+        )
     return shares
 
 

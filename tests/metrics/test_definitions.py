@@ -9,7 +9,7 @@ import pytest
 import fusekit
 from fusekit import arrays
 from fusekit.errors import UsageError
-from fusekit.metrics import scoring, tiles
+from fusekit.metrics import scoring, tiles, visibility
 from fusekit.metrics.catalogue import GROUPS, METRICS, Needs, select
 from fusekit.metrics.protocols import PROTOCOLS
 from tests.pictures import save, texture
@@ -202,6 +202,7 @@ def test_tiles_change_no_value(monkeypatch, protocol):
     expected = fusekit.evaluate([a, b], blend(a, b), METRICS, protocol=protocol)
     monkeypatch.setattr(arrays, "_STRIP_PIXELS", 200)
     monkeypatch.setattr(tiles, "_SIDES", (23, 30))
+    monkeypatch.setattr(visibility, "_BAND_ROWS", 30)
     monkeypatch.setattr(scoring, "_KEPT_PIXELS", 0)
     found = fusekit.evaluate([a, b], blend(a, b), METRICS, protocol=protocol)
     assert found == pytest.approx(expected, rel=1e-6)

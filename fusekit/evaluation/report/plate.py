@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import cycle
+from typing import Any
 
 import cv2
 import numpy as np
@@ -31,6 +32,11 @@ _KEPT_SIDE = 1200
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#d55e00", "#56b4e9", "#f0e442", "#009e73")
 _FAMILY = "DejaVu Sans"
+_SAVING: dict[str, dict[str, Any]] = {
+    "pdf": {"metadata": {"CreationDate": None}},
+    # At the usual level, packing takes longer than all the rest.
+    "png": {"pil_kwargs": {"compress_level": 2}},
+}
 
 log = logging.getLogger(__name__)
 
@@ -82,8 +88,7 @@ def encode_plate(
     buffer = io.BytesIO()
     with names_as_text():
         plate = _Plate(rows, columns, width_mm * _POINTS_IN_MM, file_format == "pdf")
-        metadata = {"CreationDate": None} if file_format == "pdf" else {}
-        plate.figure.savefig(buffer, format=file_format, dpi=_DPI, metadata=metadata)
+        plate.figure.savefig(buffer, format=file_format, dpi=_DPI, **_SAVING[file_format])
     return buffer.getvalue()
 
 
