@@ -20,7 +20,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 Tile = tuple[slice, slice]
 
-_SIDES = (256, 512)
+_SIDE = 256
 # NumPy takes the interpreter's lock between its passes, so more threads would only queue for it.
 _MOST_THREADS = 4
 _pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
@@ -51,7 +51,7 @@ def runs(length: int, longest: int, overlap: int = 0) -> list[slice]:
 
 
 def tiles(shape: Sequence[int], overlap: int = 0) -> Iterator[Tile]:
-    return product(runs(shape[0], _SIDES[0], overlap), runs(shape[1], _SIDES[1], overlap))
+    return product(runs(shape[0], _SIDE, overlap), runs(shape[1], _SIDE, overlap))
 
 
 def widened(tile: Tile, margin: int) -> tuple[Tile, Tile]:

@@ -201,7 +201,7 @@ def test_tiles_change_no_value(monkeypatch, protocol):
     a, b = blocks(0, 131, 97), blocks(1, 131, 97)
     expected = fusekit.evaluate([a, b], blend(a, b), METRICS, protocol=protocol)
     monkeypatch.setattr(arrays, "_STRIP_PIXELS", 200)
-    monkeypatch.setattr(tiles, "_SIDES", (23, 30))
+    monkeypatch.setattr(tiles, "_SIDE", 23)
     monkeypatch.setattr(visibility, "_BAND_ROWS", 30)
     monkeypatch.setattr(scoring, "_KEPT_PIXELS", 0)
     found = fusekit.evaluate([a, b], blend(a, b), METRICS, protocol=protocol)
