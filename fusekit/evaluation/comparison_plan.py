@@ -6,7 +6,8 @@ from pathlib import Path
 
 from fusekit import registry
 from fusekit.errors import FusekitError, UsageError
-from fusekit.evaluation.judge import Judge, Names, usual_groups
+from fusekit.evaluation.judge import Judge, Names
+from fusekit.evaluation.scoring_plan import usual_groups
 from fusekit.io.folders import expand_wildcards, require
 from fusekit.io.jobs import Job
 from fusekit.io.ledger import ledger_path

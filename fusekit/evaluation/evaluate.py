@@ -11,13 +11,14 @@ from typing import Any, TypeVar
 from fusekit.errors import FusekitError
 from fusekit.evaluation.detection.saved import SavedTally
 from fusekit.evaluation.detection.tally import DetectionOptions
-from fusekit.evaluation.judge import Judge, Names, usual_groups
+from fusekit.evaluation.judge import Judge, Names
 from fusekit.evaluation.report.scores import by_reason, without_values
 from fusekit.evaluation.scoring_plan import (
     is_depth,
     of_one_kind,
     plan_scoring,
     record_of,
+    usual_groups,
     with_record,
 )
 from fusekit.io.progress import progress

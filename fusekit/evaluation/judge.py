@@ -32,7 +32,7 @@ from fusekit.picture import Picture, Series
 from fusekit.pipeline.options import InputOptions
 from fusekit.pipeline.prepare import prepare
 from fusekit.pipeline.scene import Scene
-from fusekit.pipeline.sources import Reader, Source, describe_sizes, open_sources, readers
+from fusekit.pipeline.sources import Reader, Source, describe_sizes, readers
 from fusekit.spec import FUSION_TASKS, Task
 
 Names = str | Iterable[str] | None
@@ -192,27 +192,6 @@ class Judge:
             )
         with on_threads(self.threads):
             return score(self.metrics, self.protocol, targets.sources, scored, *references)
-
-
-def usual_groups(scenes: Iterable[tuple[Sequence[Source], str | None]]) -> list[str]:
-    """The groups of metrics that suit these sources, each with its task where that is known."""
-    groups = {
-        "stack"
-        if _is_stack(sources)
-        else "multi-focus"
-        if task == Task.MULTI_FOCUS
-        else "ir-visible"
-        for sources, task in scenes
-    }
-    # That group suits any pair, and is the quicker.
-    return sorted(groups - {"multi-focus"} if "ir-visible" in groups else groups)
-
-
-def _is_stack(sources: Sequence[Source]) -> bool:
-    """Sources that don't open are refused later."""
-    with suppress(FusekitError):
-        return len(open_sources(sources)[1] if len(sources) == 1 else sources) > 2
-    return False
 
 
 def _frames(sources: Sequence[Source], result: str) -> Sequence[Source]:

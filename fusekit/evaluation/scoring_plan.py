@@ -1,7 +1,7 @@
 """Turns the paths that a user gives into what is to be scored against what."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +14,8 @@ from fusekit.io.records import DEPTH, DamagedRecordError, Record, read_record
 from fusekit.io.writing.seal import has_seal
 from fusekit.jobs.grouping import pair_up
 from fusekit.jobs.items import Item, Plan
+from fusekit.pipeline.sources import Source, open_sources
+from fusekit.spec import Task
 
 DEFAULT_FOLDER = Path("fused")
 
@@ -147,6 +149,20 @@ def of_one_kind(records: Mapping[Item, Record | None], wants_depth: bool) -> lis
     kind = "fused pictures" if wants_depth else "depth maps (--metrics depth --reference TRUTH)"
     report_left_out(kind, [item.output for item in (pictures if wants_depth else depths)])
     return depths if wants_depth else pictures
+
+
+def usual_groups(scenes: Iterable[tuple[Sequence[Source], str | None]]) -> list[str]:
+    """The groups of metrics that suit these sources, each with its task where that is known."""
+    groups = {_usual_group(sources, task) for sources, task in scenes}
+    # That group suits any pair, and is the quicker.
+    return sorted(groups - {"multi-focus"} if "ir-visible" in groups else groups)
+
+
+def _usual_group(sources: Sequence[Source], task: str | None) -> str:
+    with suppress(FusekitError):  # Sources that don't open are refused later.
+        if len(open_sources(sources)[1] if len(sources) == 1 else sources) > 2:
+            return "stack"
+    return "multi-focus" if task == Task.MULTI_FOCUS else "ir-visible"
 
 
 def _stale_source(record: Record) -> str | None:

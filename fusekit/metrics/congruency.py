@@ -1,7 +1,7 @@
 """Kovesi's phase congruency, and its largest and smallest moment.
 
 The definition filters the whole picture by its Fourier transform. A large one is filtered in
-overlapping pieces, which fit the cache and have lengths that transform quickly.
+overlapping pieces, which take little memory and have lengths that transform quickly.
 """
 
 import math
@@ -19,7 +19,7 @@ from fusekit.metrics.tiles import Tile, each, runs
 
 TINY = 1e-4
 _WHOLE_PIXELS = 2_000_000
-# Of the lengths that transform quickly, those that don't make a column's values evict each other.
+# Not 768 or 1024, which take about twice as long a pixel.
 _PIECE_SIDES = (800, 960, 1000)
 _MARGIN = 120
 # Pieces lack the filters' far tails. Those count only where the noise is below this many levels.
