@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fusekit.arrays import Array, Image, strips, to_unit
+from fusekit.arrays import Image
 from fusekit.runtime.context import Context
 from fusekit.spec import MethodSpec, Task
 
@@ -15,14 +15,12 @@ SPEC = MethodSpec(
     code="fusekit.methods.max:fuse",
     max_sources=None,
     any_scale=True,
-    any_type=True,
 )
 
 
-def fuse(sources: Sequence[Array], context: Context) -> Image:
+def fuse(sources: Sequence[Image], context: Context) -> Image:
     frames = iter(sources)
-    brightest = to_unit(next(frames).copy())
+    brightest = next(frames).copy()
     for frame in frames:
-        for rows in strips(frame.shape):
-            np.maximum(brightest[rows], to_unit(frame[rows]), out=brightest[rows])
+        np.maximum(brightest, frame, out=brightest)
     return brightest

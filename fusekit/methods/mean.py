@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fusekit.arrays import Array, Image, strips, to_unit
+from fusekit.arrays import Image
 from fusekit.runtime.context import Context
 from fusekit.spec import FUSION_TASKS, MethodSpec
 
@@ -13,15 +13,13 @@ SPEC = MethodSpec(
     code="fusekit.methods.mean:fuse",
     max_sources=None,
     any_scale=True,
-    any_type=True,
 )
 
 
-def fuse(sources: Sequence[Array], context: Context) -> Image:
+def fuse(sources: Sequence[Image], context: Context) -> Image:
     frames = iter(sources)
-    total = to_unit(next(frames).copy())
+    total = next(frames).copy()
     for frame in frames:
-        for rows in strips(frame.shape):
-            total[rows] += to_unit(frame[rows])
+        total += frame
     total /= len(sources)
     return total
