@@ -25,8 +25,8 @@ def session_options(threads: int) -> onnxruntime.SessionOptions:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4
-    # Spinning threads would take the cores from the decoding and filtering between runs.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # Spinning threads would take the cores from the decoding and filtering that go on beside a run.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     # A plan for each size of picture would make memory grow over a mixed batch.
     options.enable_mem_pattern = False
     # The order that the network was written in holds fewer tensors at once than depth first.
