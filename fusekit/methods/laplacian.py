@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
-from fusekit.arrays import Image
-from fusekit.ops.pyramids import collapse, laplacian_pyramid, max_levels
-from fusekit.ops.selection import LEVELS, RADIUS, select_strongest
+import numpy as np
+
+from fusekit.arrays import Array, Image, to_unit
+from fusekit.ops.pyramids import Strip, collapse, empty_half, max_levels, over_strips
+from fusekit.ops.selection import LEVELS, RADIUS, keep_stronger, strength
 from fusekit.runtime.context import Context
 from fusekit.spec import FUSION_TASKS, MethodSpec
 
@@ -17,9 +19,37 @@ SPEC = MethodSpec(
     max_sources=None,
     params=(LEVELS, RADIUS),
     any_scale=True,
+    any_type=True,
 )
 
 
-def fuse(sources: Sequence[Image], context: Context, *, levels: int, radius: int) -> Image:
-    pyramids = (laplacian_pyramid(frame, min(levels, max_levels(frame))) for frame in sources)
-    return collapse(select_strongest(pyramids, radius))
+def fuse(sources: Sequence[Array], context: Context, *, levels: int, radius: int) -> Image:
+    bands: list[_Band] = []
+    coarse: Image = np.zeros((), np.float32)
+    for image in sources:
+        for level in range(min(levels, max_levels(image))):
+            if level == len(bands):
+                bands.append(_Band(image.shape, radius))
+            image = bands[level].take_from(image)
+        coarse = coarse + to_unit(image)
+    return collapse([*(band.kept for band in bands), coarse / len(sources)])
+
+
+class _Band:
+    """The strongest detail so far on one level."""
+
+    def __init__(self, shape: tuple[int, ...], radius: int) -> None:
+        self.kept, self._best = np.zeros(shape, np.float32), np.full(shape[:2], -1, np.float32)
+        self._radius = radius
+
+    def take_from(self, image: Array) -> Image:
+        """Returns the next level of `image`."""
+        coarser = empty_half(image.shape)
+
+        def take(strip: Strip) -> None:
+            band = strip.detail(to_unit(image[strip.wide]), coarser)
+            offered = strip.cut(band), strip.cut(strength(band, self._radius))
+            keep_stronger(self.kept[strip.rows], self._best[strip.rows], *offered)
+
+        over_strips(take, image.shape, self._radius)
+        return coarser

@@ -23,18 +23,22 @@ def select_strongest(decompositions: Iterable[list[Image]], radius: int) -> list
     """
     others = iter(decompositions)
     *details, coarse = next(others)
-    strongest = [_strength(band, radius) for band in details]
+    details = list(map(np.ascontiguousarray, details))
+    strongest = [strength(band, radius) for band in details]
     count = 1
     for *new_details, new_coarse in others:
-        for index, band in enumerate(new_details):
-            strength = _strength(band, radius)
-            wins = (strength > strongest[index]).view(np.uint8)
-            details[index] = cv2.copyTo(band, wins, np.ascontiguousarray(details[index]))
-            np.maximum(strongest[index], strength, out=strongest[index])
+        for kept, best, band in zip(details, strongest, new_details, strict=True):
+            keep_stronger(kept, best, band, strength(band, radius))
         coarse += new_coarse
         count += 1
     return [*details, coarse / count]
 
 
-def _strength(band: Image, radius: int) -> Image:
+def keep_stronger(kept: Image, best: Image, band: Image, its_strength: Image) -> None:
+    """Update the contiguous `kept`, and its strength `best`."""
+    cv2.copyTo(band, (its_strength > best).view(np.uint8), kept)
+    np.maximum(best, its_strength, out=best)
+
+
+def strength(band: Image, radius: int) -> Image:
     return box_mean(np.abs(luma(band)), radius)

@@ -15,4 +15,5 @@ SPEC = MethodSpec(
         Param("recover", True, "Bring back highlights and shadows that the blend would clip."),
     ),
     best_for=(Task.EXPOSURE,),
+    any_type=True,
 )

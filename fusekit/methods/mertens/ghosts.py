@@ -4,15 +4,17 @@ Setting a frame's weight to zero would not do: the pyramid's coarse levels would
 and the patch would have another tone than its surroundings.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
 
-from fusekit.arrays import Array, Image, from_unit, strips, to_unit
-from fusekit.methods.mertens.response import Response, median
+from fusekit.arrays import Array, Image, from_unit, to_unit
+from fusekit.methods.mertens.response import Response, upper_median
 from fusekit.ops.colour import top_channel
+from fusekit.ops.enlarged import Enlarged
 
 # Motion is sought on about this many pixels, but at least on every sixth each way. Averaging would
 # mix clipped pixels with others, which no curve then fits. Lengths below are in these samples.
@@ -27,6 +29,9 @@ _THINNEST, _GAPS, _MARGIN = 3, 9, 7
 _NUDGE, _BLIND_RANGE = 0.015, 0.12
 _SURROUNDINGS_CELL = 8
 
+Rows = Callable[[slice], Image]
+"""A frame that becomes floats a few rows at a time."""
+
 
 @dataclass(frozen=True)
 class Ghost:
@@ -38,17 +43,20 @@ class Ghost:
     surroundings: Image
     """What the frame shows nearby, where the reference is blown out. It is very coarse."""
 
-    def repaint(self, frame: Image, reference: Image) -> Image:
+    def repaint(self, frame: Array, reference: Array) -> Rows:
         size = frame.shape[1::-1]
-        share, repainted = cv2.resize(self.share, size), frame.copy()
-        surroundings = cv2.resize(from_unit(self.surroundings, np.uint16), size)
-        for rows in strips(frame.shape):
-            used = np.flatnonzero(share[rows].any(axis=0))
+        share = cv2.resize(self.share, size)
+        surroundings = Enlarged(self.surroundings.clip(0, 1), size)
+
+        def repainted(rows: slice) -> Image:
+            image, used = to_unit(frame[rows]), np.flatnonzero(share[rows].any(axis=0))
             if used.size:
-                box = rows, slice(used[0], used[-1] + 1)
-                paint = self._paint(reference[box], to_unit(surroundings[box]))
-                weight = to_unit(share[box])
-                repainted[box] = cv2.blendLinear(paint, frame[box], weight, 1 - weight)
+                image, columns = image.copy(), slice(used[0], used[-1] + 1)
+                paint = self._paint(to_unit(reference[rows, columns]), surroundings[rows, columns])
+                weight = to_unit(share[rows, columns])
+                image[:, columns] = cv2.blendLinear(paint, image[:, columns], weight, 1 - weight)
+            return image
+
         return repainted
 
     def _paint(self, reference: Image, surroundings: Image) -> Image:
@@ -60,28 +68,31 @@ class Ghost:
         return paint
 
 
-class StillBracket:
-    """The frames, one at a time, as if nothing had moved since the reference was taken."""
+class Bracket:
+    """The frames in turn. To `deghost` them is to show all as the reference has it."""
 
-    def __init__(self, sources: Sequence[Image], reference: int) -> None:
-        self._sources, self._reference = sources, reference
-        self._samples = _sampled(sources[reference])
+    def __init__(self, sources: Sequence[Array], reference: int, deghost: bool) -> None:
+        self._sources, self._reference, self._deghost = sources, sources[reference], deghost
+        self.shape = self._reference.shape
         self.ghosts: dict[int, Ghost | None] = {reference: None}
 
-    def __iter__(self) -> Iterator[Image]:
+    def __iter__(self) -> Iterator[Rows]:
         for index, frame in enumerate(self._sources):
-            if index not in self.ghosts:
-                self.ghosts[index] = _find_ghost(self._samples, _sampled(frame))
-            if ghost := self.ghosts[index]:
-                frame = ghost.repaint(frame, self._sources[self._reference])
-            yield frame
+            if self._deghost and index not in self.ghosts:
+                self.ghosts[index] = _find_ghost(_sampled(self._reference), _sampled(frame))
+            ghost = self.ghosts.get(index)
+            yield ghost.repaint(frame, self._reference) if ghost else partial(_rows_of, frame)
 
 
-def _sampled(frame: Image) -> Image:
+def _rows_of(frame: Array, rows: slice) -> Image:
+    return to_unit(frame[rows])
+
+
+def _sampled(frame: Array) -> Image:
     height, width = frame.shape[:2]
     scale = min(max((_SAMPLES / (height * width)) ** 0.5, 1 / _LARGEST_STEP), 1)
     size = max(round(width * scale), 1), max(round(height * scale), 1)
-    return cv2.resize(frame, size, interpolation=cv2.INTER_NEAREST_EXACT)
+    return to_unit(cv2.resize(frame, size, interpolation=cv2.INTER_NEAREST_EXACT))
 
 
 def _find_ghost(reference: Image, frame: Image) -> Ghost | None:
@@ -107,7 +118,7 @@ def _find_ghost(reference: Image, frame: Image) -> Ghost | None:
 def _moved(reference: Image, frame: Image, response: Response) -> Array:
     # Noise and slightly misplaced edges have both signs, and cancel.
     misfit = top_channel(np.abs(cv2.GaussianBlur(response.misfit(reference, frame), (5, 5), 1)))
-    spread = median(misfit[::4, ::4].ravel()).item()
+    spread = upper_median(misfit[::4, ::4].ravel()).item()
     # An edge that both show fits badly if it is a fraction of a pixel out.
     misfit -= _EDGE_SLACK * np.minimum(_edges(reference), _edges(frame))
     # Near white, cameras bloom and mix their channels, and a wrong repair would lose the most.
@@ -120,8 +131,8 @@ def _moved(reference: Image, frame: Image, response: Response) -> Array:
     if not seeds.any():
         return seeds
     regions: Array = cv2.connectedComponents(likely)[1]
-    seeded = np.isin(regions, np.unique(regions[seeds > 0])).view(np.uint8)
-    return cv2.morphologyEx(seeded, cv2.MORPH_CLOSE, _disc(_GAPS))
+    seeded = (np.bincount(regions[seeds > 0], minlength=regions.max() + 1) > 0).view(np.uint8)
+    return cv2.morphologyEx(seeded[regions], cv2.MORPH_CLOSE, _disc(_GAPS))
 
 
 def _edges(picture: Image) -> Image:

@@ -5,12 +5,16 @@ whose strength varies slowly over the picture. They leave the middle tones alone
 halo from its window.
 """
 
+from collections.abc import Sequence
+from functools import reduce
+
 import cv2
 import numpy as np
 
-from fusekit.arrays import Image, strips
+from fusekit.arrays import Image, from_unit, to_unit
 from fusekit.ops.colour import luma, top_channel
-from fusekit.ops.weighting import spread
+from fusekit.ops.enlarged import Enlarged
+from fusekit.threads import each_strip
 
 # The tones that each curve may bend, and what it keeps clear, as distances from white or black.
 _SHOULDER, _TOE = 0.55, 0.35
@@ -26,41 +30,56 @@ class Headroom:
     """How far from white, and from black, the best frame keeps each pixel."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
-        self._darkest = np.ones(shape[:2], np.float32)
-        self._brightest = np.zeros(shape[:2], np.float32)
+        # In 16 bits, which halves their memory.
+        self._darkest = np.full(shape[:2], 65535, np.uint16)
+        self._brightest = np.zeros(shape[:2], np.uint16)
 
-    def add(self, frame: Image) -> None:
-        for rows in strips(frame.shape):
-            np.minimum(self._darkest[rows], top_channel(frame[rows]), out=self._darkest[rows])
-            np.maximum(self._brightest[rows], luma(frame[rows]), out=self._brightest[rows])
+    def add(self, image: Image, rows: slice) -> None:
+        """`image` holds those rows of a frame."""
+        darkest, brightest = self._darkest[rows], self._brightest[rows]
+        np.minimum(darkest, from_unit(top_channel(image), np.uint16), out=darkest)
+        np.maximum(brightest, from_unit(luma(image), np.uint16), out=brightest)
 
     def recover(self, fused: Image) -> None:
         """In place. White is clipped if any channel is; black, only if the luma is."""
         step = max(max(fused.shape) // _SAMPLES, 1)
         sample, darkest, brightest = (
-            np.ascontiguousarray(x[::step, ::step]) for x in (fused, self._darkest, self._brightest)
+            to_unit(x[::step, ::step].copy()) for x in (fused, self._darkest, self._brightest)
         )
         shoulder, toe = (
-            cv2.resize(strength, fused.shape[1::-1])
+            Enlarged(strength, fused.shape[1::-1])
             for strength in (
                 _strength(1 - top_channel(sample), 1 - darkest, _SHOULDER, _CLEAR_OF_WHITE),
                 _strength(luma(sample), brightest, _TOE, _CLEAR_OF_BLACK),
             )
         )
-        for rows in strips(fused.shape):
-            strip = fused[rows]
-            grey = luma(strip)
-            lift = _gain(grey, self._brightest[rows], toe[rows], _TOE)
-            # Towards grey, since a channel far below zero would leave a garish colour.
-            lifted = strip + spread(lift / np.maximum(_TOE - grey, 1e-6), strip) * (_TOE - strip)
-            # What is black in every frame must not get a tint.
-            np.minimum(
-                lifted, np.maximum(strip, spread(4 * self._brightest[rows], strip)), out=strip
-            )
-            top = top_channel(strip)
-            dimming = _gain(1 - top, 1 - self._darkest[rows], shoulder[rows], _SHOULDER)
-            squeeze = dimming / np.maximum(top - (1 - _SHOULDER), 1e-6)
-            strip -= spread(squeeze, strip) * np.maximum(strip - (1 - _SHOULDER), 0)
+
+        def bend(rows: slice) -> None:
+            channels = cv2.split(fused[rows])
+            _lift(channels, luma(fused[rows]), to_unit(self._brightest[rows]), toe[rows, :])
+            _dim(channels, to_unit(self._darkest[rows]), shoulder[rows, :])
+            cv2.merge(channels, fused[rows])
+
+        each_strip(bend, fused.shape)
+
+
+def _lift(channels: Sequence[Image], grey: Image, brightest: Image, strength: Image) -> None:
+    """Towards grey, since a channel far below zero would leave a garish colour."""
+    share = _gain(grey, brightest, strength, _TOE) / np.maximum(_TOE - grey, 1e-6)
+    # What is black in every frame must not get a tint.
+    ceiling = 4 * brightest
+    for channel in channels:
+        lifted = _TOE - channel
+        lifted *= share
+        lifted += channel
+        np.minimum(lifted, np.maximum(channel, ceiling), out=channel)
+
+
+def _dim(channels: Sequence[Image], darkest: Image, strength: Image) -> None:
+    top, knee = reduce(cv2.max, channels), 1 - _SHOULDER
+    squeeze = _gain(1 - top, 1 - darkest, strength, _SHOULDER) / np.maximum(top - knee, 1e-6)
+    for channel in channels:
+        channel -= squeeze * np.maximum(channel - knee, 0)
 
 
 def _strength(room: Image, best_room: Image, knee: float, clear: float) -> Image:

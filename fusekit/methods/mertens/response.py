@@ -37,7 +37,7 @@ class Response:
         for _ in range(_ROUNDS):
             response = cls([_curve(*pair) for pair in zip(old[still].T, new[still].T, strict=True)])
             misfit = top_channel(np.abs(response.misfit(old[None], new[None]))).ravel()
-            spread = max(median(misfit).item(), _LEAST_SPREAD)
+            spread = max(upper_median(misfit).item(), _LEAST_SPREAD)
             still = misfit <= _OUTLIER_SPREADS * spread
         return response
 
@@ -57,8 +57,8 @@ class Response:
         return _table(self.curves, 2**16)
 
 
-def median(values: Array) -> Array:
-    """Along the last axis, which stays. NumPy's own imports `numpy.ma`, which slows the start."""
+def upper_median(values: Array) -> Array:
+    """Along the last axis, which stays."""
     return np.sort(values)[..., values.shape[-1] // 2, None]
 
 
@@ -66,9 +66,9 @@ def _typical(levels: Array, partners: Array) -> Array:
     """Which samples have a usual partner for their level. Histograms alone can't tell."""
     groups = np.argsort(levels.sum(axis=1)).reshape(_GROUPS, -1)
     grouped = partners.sum(axis=1)[groups]
-    gaps = np.abs(grouped - median(grouped))
+    gaps = np.abs(grouped - upper_median(grouped))
     typical = np.empty(len(levels), bool)
-    typical[groups] = gaps <= _OUTLIER_SPREADS * median(gaps)
+    typical[groups] = gaps <= _OUTLIER_SPREADS * upper_median(gaps)
     return typical
 
 
