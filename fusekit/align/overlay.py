@@ -113,14 +113,14 @@ def _correlations(first: Image, second: Image) -> Array:
     first = first[:height, :width]
     second = cv2.copyMakeBorder(second, _REACH, _REACH, _REACH, _REACH, cv2.BORDER_CONSTANT)
 
-    def tiled(products: Image) -> Array:
-        bands = products.reshape(rows, CELL, -1).sum(axis=1)
-        cells: Array = bands.reshape(rows, columns, -1).sum(axis=2)
+    def tiled(other: Image) -> Array:
+        """The sum of the products in each cell."""
+        bands = np.einsum("rhw,rhw->rw", *(x.reshape(rows, CELL, -1) for x in (first, other)))
+        cells: Array = np.einsum("rcw->rc", bands.reshape(rows, columns, -1))
         return cells
 
     shifts = list(product(range(count), repeat=2))
-    cells = [tiled(first * second[y : y + height, x : x + width]) for y, x in shifts]
-    cells.append(tiled(first * first))
+    cells = [tiled(second[y : y + height, x : x + width]) for y, x in shifts] + [tiled(first)]
     sums = np.stack(cells, axis=-1)
     sums = sums[:-2] + sums[1:-1] + sums[2:]
     sums = sums[:, :-2] + sums[:, 1:-1] + sums[:, 2:]

@@ -6,6 +6,7 @@ and each is scored by how much better the frames agree there than at any other s
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -24,6 +25,7 @@ from fusekit.align.geometry import (
 )
 from fusekit.align.pyramid import SMALLEST_SIDE, Pyramid
 from fusekit.arrays import Array, Image
+from fusekit.threads import map_at_once
 
 _WIDEST_VIEW = 0.88
 _DEGREES = np.linspace(-5, 5, 5)
@@ -90,8 +92,9 @@ def match_near(narrow: Pyramid, wide: Pyramid, start: Array) -> Match | None:
 def _best(narrow: Pyramid, wide: Pyramid, matches: list[Match], sweep: Sweep) -> Match | None:
     finalists: list[Match] = []
     for side, count in sweep.candidates_at_side.items():
-        candidates, small = _distinct(matches, count, narrow.size), narrow.of_side(side)
-        matches = [found for m in candidates if (found := _refine(*small, wide, m.matrix))]
+        candidates, small = _distinct(matches, count, narrow.size), _Template(*narrow.of_side(side))
+        refined = map_at_once(partial(_refine, small, wide), [m.matrix for m in candidates])
+        matches = [found for found in refined if found]
         finalists += matches if side >= 170 else []
     # The largest copies score highest, unless their finest detail is only noise.
     best = max(finalists, key=lambda match: match.score, default=None)
@@ -110,8 +113,9 @@ def _search(
     """The best shift for each turn, and each size of the narrow frame's pixels in `wide`."""
     size, field = np.array(size_of(small)), edges.edge_field(small)
     templates = [edges.turned(field, degrees) for degrees in turns]
-    matches = []
-    for scale in scales:
+
+    def at_scale(scale: float) -> list[Match]:
+        matches = []
         scene, to_scene = wide.scaled(to_small[0, 0] / scale)
         reach = np.ceil(most_offset * to_scene[0, 0]).astype(int)
         corner = np.rint(project(to_scene, centre) - size / 2).astype(int) - reach
@@ -126,7 +130,9 @@ def _search(
             _, score, _, place = cv2.minMaxLoc(scores)
             matrix = np.linalg.inv(to_scene) @ shift(*(corner + place)) @ turn @ to_small
             matches.append(Match(matrix, score))
-    return matches
+        return matches
+
+    return [match for matches in map_at_once(at_scale, scales) for match in matches]
 
 
 def _distinct(matches: list[Match], count: int, size: Size) -> list[Match]:
@@ -141,25 +147,35 @@ def _distinct(matches: list[Match], count: int, size: Size) -> list[Match]:
     return kept
 
 
-def _refine(small: Image, to_small: Array, wide: Pyramid, matrix: Array) -> Match | None:
-    """Climb the agreement of the edge fields by Gauss-Newton steps, and score the top."""
-    size, matrix = size_of(small), matrix @ np.linalg.inv(to_small)
-    scene, to_scene = wide.scaled(1 / magnification(matrix, size))
-    matrix = to_scene @ matrix
+class _Template:
+    """A small copy of the narrow view, with what all candidates need of it."""
 
-    field = edges.edge_field(small)
-    points = np.stack(np.meshgrid(*map(np.arange, size)), axis=-1).reshape(-1, 2)
-    jacobian = (motion_jacobian(points, size) @ MODELS["similarity"]).astype(np.float32)
-    gradients = [cv2.Sobel(field, -1, dx, 1 - dx, ksize=1, scale=0.5) for dx in (1, 0)]
-    descent = (np.stack(gradients, axis=-1).reshape(-1, 2, 2) @ jacobian).reshape(field.size, -1)
-    inverse_hessian = np.linalg.pinv(descent.T @ descent)
+    def __init__(self, small: Image, to_small: Array) -> None:
+        self.size, self.to_small = size_of(small), to_small
+        self.fields = {kind: kind(small) for kind in (edges.edge_field, edges.bend_field)}
+        field = self.fields[edges.edge_field]
+        points = np.stack(np.meshgrid(*map(np.arange, self.size)), axis=-1).reshape(-1, 2)
+        jacobian = motion_jacobian(points, self.size).reshape(-1, 8) @ MODELS["similarity"]
+        gradients = [cv2.Sobel(field, -1, dx, 1 - dx, ksize=1, scale=0.5) for dx in (1, 0)]
+        slopes = np.stack(gradients, axis=-1).reshape(-1, 2, 2)
+        self.descent = (slopes @ jacobian.astype(np.float32).reshape(-1, 2, 4)).reshape(-1, 4)
+        self.inverse_hessian = np.linalg.pinv(self.descent.T @ self.descent)
+
+
+def _refine(small: _Template, wide: Pyramid, matrix: Array) -> Match | None:
+    """Climb the agreement of the edge fields by Gauss-Newton steps, and score the top."""
+    size, matrix = small.size, matrix @ np.linalg.inv(small.to_small)
+    scene, to_scene = wide.scaled(1 / magnification(matrix, size))
+    matrix, field = to_scene @ matrix, small.fields[edges.edge_field]
     for _ in range(8):
         seen = edges.field_through(edges.edge_field, scene, matrix, size)
         shared = float(np.vdot(seen, field) / (np.vdot(field, field) + 1e-9))
         if shared <= 0.01:
             return None
         # Only the shared edges pull, so the plain step would fall short by their share.
-        step = MODELS["similarity"] @ inverse_hessian @ (seen.ravel() @ descent) / -shared
+        step = (
+            MODELS["similarity"] @ small.inverse_hessian @ (seen.ravel() @ small.descent) / -shared
+        )
         move = largest_move(small_motion(step, size), size)
         matrix = matrix @ small_motion(step * 2 / max(move, 2), size)
         if move < 0.15:
@@ -167,8 +183,8 @@ def _refine(small: Image, to_small: Array, wide: Pyramid, matrix: Array) -> Matc
 
     # The search sought agreeing edges, and finds some in any pair. Bends are a second witness.
     scores = [
-        edges.confidence(kind(small), edges.field_through(kind, scene, matrix, size))
-        for kind in (edges.edge_field, edges.bend_field)
+        edges.confidence(own, edges.field_through(kind, scene, matrix, size))
+        for kind, own in small.fields.items()
     ]
-    matrix = np.linalg.inv(to_scene) @ matrix @ to_small
+    matrix = np.linalg.inv(to_scene) @ matrix @ small.to_small
     return Match(matrix / matrix[2, 2], float(np.mean(scores)))

@@ -15,7 +15,8 @@ from fusekit.pipeline.sources import Reader, sized_like
 from fusekit.spec import Task
 from fusekit.threads import map_ahead, threads_for
 
-# A stack up to this size is decoded and resampled once. A larger one is read again on each pass.
+# A stack up to this size is decoded and resampled once. A larger one is read again on each pass,
+# unless it has only the three frames that streaming would hold too.
 _KEPT_BYTES = 96 * 2**20
 
 
@@ -31,8 +32,9 @@ class Shots:
         self._model = readers[first]()
         self.size = size_of(self._model.pixels)
         self.frame_bytes = self._model.pixels.nbytes
-        self.keeps = len(readers) == 2 or len(readers) * self.frame_bytes < _KEPT_BYTES
-        self.threads = threads_for(self.frame_bytes)
+        self.keeps = len(readers) <= 3 or len(readers) * self.frame_bytes < _KEPT_BYTES
+        # A video that is read out of order is decoded again from its last key frame.
+        self.threads = 1 if readers[0].is_filmed else threads_for(self.frame_bytes)
         self.dtypes: set[np.dtype[np.generic]] = set()
         self.has_colour = False
         self.notes: list[str] = []

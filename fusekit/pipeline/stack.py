@@ -87,8 +87,8 @@ class StackScene(Scene):
 
         if self.any_type:
             # One thread can warp frames as fast as several, but not decode them.
-            threads = 1 if self.shots.keeps else threads_for(2 * self.shots.frame_bytes)
-            return Frames(len(positions), make, threads=threads)
+            threads = min(self.shots.threads, threads_for(2 * self.shots.frame_bytes))
+            return Frames(len(positions), make, threads=1 if self.shots.keeps else threads)
         return Frames(len(positions), make, to_unit, self.shots.frame_bytes < _READ_AHEAD_BYTES)
 
     def restore(self, result: Image) -> Picture:

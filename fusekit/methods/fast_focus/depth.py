@@ -35,8 +35,9 @@ class Peaks:
         wins = scores > self._around[_SPAN]
         np.copyto(self._best, self._count, where=wins)
         for back, earlier in enumerate(self._recent):
-            np.copyto(self._around[_SPAN - back], earlier, where=wins)
-            np.copyto(self._around[_SPAN + back], scores, where=self._best == self._count - back)
+            cv2.copyTo(earlier, wins.view(np.uint8), self._around[_SPAN - back])
+            follows = self._best == self._count - back
+            cv2.copyTo(scores, follows.view(np.uint8), self._around[_SPAN + back])
         self._count += 1
 
     def places(self, positions: Array) -> Image:
@@ -54,14 +55,17 @@ class Peaks:
     def _vertex(self, positions: Array, middle: Array, span: Array | int) -> tuple[Image, Image]:
         """The tip of the symmetric roof through three frames' scores, and the fall on its flank."""
         frames = [middle - span, middle, middle + span]
-        left, centre, right = (positions[frame] for frame in frames)
+        left, centre, right = (positions.take(frame) for frame in frames)
+        points = np.arange(self._best.size).reshape(self._best.shape)
         before, top, after = (
-            np.take_along_axis(self._around, (frame - self._best + _SPAN)[None], 0)[0]
+            self._around.take((frame - self._best + _SPAN) * np.intp(points.size) + points)
             for frame in frames
         )
         slope = np.maximum((top - before) / (centre - left), (top - after) / (right - centre))
         tip = (left + right + (after - before) / np.maximum(slope, 1e-6)) / 2
-        return tip.clip(left, right), np.ptp([before, top, after], axis=0)
+        return tip.clip(left, right), cv2.max(cv2.max(before, top), after) - cv2.min(
+            cv2.min(before, top), after
+        )
 
 
 class Depth:

@@ -1,5 +1,6 @@
 """Exposure fusion."""
 
+import logging
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -57,6 +58,11 @@ def fuse(
             maps[f"weight-{number}"] = shown
             if ghost := frames.ghosts.get(index):
                 maps[f"moved-{number}"] = cv2.resize(ghost.share, shown.shape[::-1])
+    if moved := [str(context.positions[index] + 1) for index, g in frames.ghosts.items() if g]:
+        logging.getLogger(__name__).info(
+            "something moved in frame %s, and is shown as in frame %d (--set deghost=false)",
+            ", ".join(moved), context.positions[context.reference] + 1,
+        )  # fmt: skip
     fused = collapse(blend.levels)
     if headroom:
         headroom.recover(fused)
