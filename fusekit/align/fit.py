@@ -36,13 +36,13 @@ def fit_motion(local: Shifts, models: tuple[str, ...]) -> Fit | None:
     """Fit the first of `models`, or a later one that is clearly better. None without the data."""
     best = None
     # With certainty = root @ root.T, each shift gives two plain least-squares rows.
-    root = np.linalg.cholesky(local.certainty + 1e-6 * np.eye(2)).transpose(0, 2, 1)
-    rows = (root @ motion_jacobian(local.points, local.size)).reshape(-1, 8)
-    targets = (root @ local.shifts[..., None]).ravel()
+    (xx, xy), (_, yy) = (local.certainty + 1e-6 * np.eye(2)).transpose(1, 2, 0)
+    along_x, along_y = np.dstack([motion_jacobian(local.points, local.size), local.shifts]).transpose(1, 2, 0)
+    rows = np.array([(xx * along_x + xy * along_y) / np.sqrt(xx), np.sqrt(yy - xy * xy / xx) * along_y])
     for model in models:
         if len(local.points) < _SHIFTS_PER_PARAMETER * MODELS[model].shape[1]:
             break
-        fit = _fit(local, rows, targets, MODELS[model])
+        fit = _fit(local, rows, MODELS[model])
         # Where scatter remains, a richer model may only follow the parallax of the band in
         # focus, and distort the rest. It must then gain much more to be believed.
         needed = 0.92 if fit.scatter < _RIGID_SCATTER else 0.5
@@ -51,15 +51,22 @@ def fit_motion(local: Shifts, models: tuple[str, ...]) -> Fit | None:
     return best
 
 
-def _fit(local: Shifts, rows: Array, targets: Array, basis: Array) -> Fit:
-    """Iteratively reweighted least squares, with Cauchy weights."""
-    rows, weights, ridge = rows @ basis, local.weights, 1e-6 * np.eye(basis.shape[1])
+def _fit(local: Shifts, rows: Array, basis: Array) -> Fit:
+    """Iteratively reweighted least squares, with Cauchy weights.
+
+    `rows` is (2, 9, N): for each shift, the factors of the eight parameters and the target.
+    """
+    terms, targets = basis.T @ rows[:, :8], rows[:, 8]
+    count, weights = basis.shape[1], local.weights
+    # Each shift's part of the normal equations, and of a ridge.
+    parts = np.einsum("ain,ajn->ijn", terms, np.concatenate([terms, targets[:, None]], axis=1))
+    parts += 1e-6 * np.eye(count, count + 1)[..., None]
     for _ in range(_ROUNDS):
-        weighted = rows.T * weights.repeat(2)
-        parameters = np.linalg.solve(weighted @ rows + weights.sum() * ridge, weighted @ targets)
-        errors = np.abs((rows @ parameters - targets).view(complex))
-        scatter = max(_weighted_median(errors, local.weights), _LEAST_SCATTER)
-        weights = local.weights / (1 + (errors / (2 * scatter)) ** 2)
+        sums = parts @ weights
+        parameters = np.linalg.solve(sums[:, :count], sums[:, count])
+        squares = np.add(*np.square(parameters @ terms - targets))
+        scatter = max(_weighted_median(squares, local.weights) ** 0.5, _LEAST_SCATTER)
+        weights = local.weights / (4 * scatter**2 + squares)
     return Fit(small_motion(basis @ parameters, local.size), scatter)
 
 

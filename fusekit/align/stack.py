@@ -56,7 +56,7 @@ def lay_out(
     keeps_strays = keeps_all or (task is Task.MULTI_FOCUS and len(names) > 2 and clearest.glows)
     if not chain or len(linked) <= max(len(strays), 1):
         if strict or not keeps_strays:
-            _give_up([names[index] for index in outside], strict)
+            _give_up([names[index] for index in outside], strict, task, glances)
         return Layout.unmoved(len(names), reference)
 
     left_out = [i for i in outside if not (keeps_strays if i in strays else keeps_all)]
@@ -108,9 +108,12 @@ def _refuse_card(
         )
 
 
-def _give_up(strays: list[str], strict: bool) -> None:
+def _give_up(strays: list[str], strict: bool, task: Task | None, glances: list[Glance]) -> None:
     listed = ", ".join(strays[:3]) + (" and others" if len(strays) > 3 else "")
     problem = f"{listed}: flat, or too little in common with the other frames to be aligned"
+    shown = sorted((frame for frame in glances if not frame.is_blank), key=lambda f: f.means[0])
+    if task is Task.MULTI_FOCUS and shown and shown[0].is_far_darker_than(shown[-1]):
+        problem = f"{listed}: exposed too unlike the other frames (for a bracket, use -m mertens)"
     if strict:
         raise FusekitError(f"{problem}; check the frames and --task, or give --align none")
     log.warning("%s; the frames are used as they are", problem)

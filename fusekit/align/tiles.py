@@ -32,32 +32,32 @@ def tile_shifts(a: Image, b: Image) -> Shifts:
     gradients = [cv2.Sobel(mean, -1, dx, 1 - dx, ksize=1, scale=0.5) for dx in (1, 0)]
     terms = [*gradients, cv2.subtract(a, b), mean, cv2.Laplacian(mean, -1)]
     terms.append(cv2.Laplacian(terms[-1], -1))
-    tiles = np.empty((rows, columns, len(terms), side, side), np.float32)
-    for index, term in enumerate(terms):
-        inner = term[top : top + rows * side, left : left + columns * side]
-        tiles[:, :, index] = inner.reshape(rows, side, columns, side).swapaxes(1, 2)
-    tiles = tiles.reshape(rows * columns, len(terms), side * side)
+    inner = cv2.merge(terms)[top : top + rows * side, left : left + columns * side]
+    tiles = inner.reshape(rows, side, columns, side * len(terms)).swapaxes(1, 2)
+    tiles = tiles.reshape(rows * columns, side * side, len(terms))
     with np.errstate(invalid="ignore"):
-        products = (tiles @ tiles.swapaxes(1, 2)).astype(float)
-    products[np.isnan(products).any(axis=(1, 2))] = 0
+        # With the tiles last, each step below is one pass over all of them.
+        products = (tiles.swapaxes(1, 2) @ tiles).transpose(1, 2, 0).astype(float, order="C")
+    products[..., np.isnan(products[-1, -1])] = 0
 
     # With a, b = mean ± difference / 2, these sums also give each tile's correlation.
-    energy, difference = products[:, 3, 3], products[:, 2, 2]
-    energy_a, energy_b = (energy + difference / 4 + sign * products[:, 2, 3] for sign in (1, -1))
-    contrast = np.sqrt(np.abs(energy_a * energy_b))
+    energy, difference = products[3, 3], products[2, 2]
+    contrast = np.sqrt(np.abs((energy + difference / 4) ** 2 - products[2, 3] ** 2))
     alike = energy - difference / 4 > _LEAST_CORRELATION * contrast + 1e-10 * side**2
     by_chance = contrast[alike].sum() < _LEAST_AGREEMENT * contrast.sum()
     usable = np.flatnonzero(alike & ~by_chance)
-    products = products[usable] / energy[usable, None, None] + 1e-5 * np.eye(len(terms))
+    products = products.take(usable, axis=2) / energy[usable] + 1e-5 * np.eye(len(terms))[..., None]
 
-    absorbed = products[:, :3, 3:] @ np.linalg.solve(products[:, 3:, 3:], products[:, 3:, :3])
-    products = products[:, :3, :3] - absorbed
-    strength = products[:, 0, 0] + products[:, 1, 1]
-    certainty = products[:, :2, :2] / strength[:, None, None] + 0.003 * np.eye(2)
-    pull = products[:, :2, 2] / strength[:, None]
-    shifts = np.linalg.solve(certainty, pull[..., None])[..., 0]
-    misfit = products[:, 2, 2] / strength - np.vecdot(pull, shifts)
+    for last in 5, 4, 3:  # Gaussian elimination of the terms that absorb.
+        column = products[:last, last]
+        products = products[:last, :last] - column[:, None] * (column / products[last, last])
+    products /= products[0, 0] + products[1, 1]
+    certainty, pull = products[:2, :2] + 0.003 * np.eye(2)[..., None], products[:2, 2]
+    (xx, xy), (_, yy) = certainty
+    shifts = (np.array([yy, xx]) * pull - xy * pull[::-1]) / (xx * yy - xy * xy)
+    misfit = products[2, 2] - (pull * shifts).sum(axis=0)
 
     row, column = np.divmod(usable, max(columns, 1))
     points = np.stack([left + side * (column + 0.5), top + side * (row + 0.5)], axis=1) - 0.5
-    return Shifts((width, height), points, shifts, certainty, 1 / (np.abs(misfit) + _NOISE_FLOOR))
+    weights = 1 / (np.abs(misfit) + _NOISE_FLOOR)
+    return Shifts((width, height), points, shifts.T, certainty.transpose(2, 0, 1), weights)

@@ -2,7 +2,7 @@
 
 import cv2
 
-from fusekit.arrays import Image, strips
+from fusekit.arrays import Array, Image, strips, to_unit
 
 
 def spread(weight: Image, like: Image) -> Image:
@@ -10,7 +10,7 @@ def spread(weight: Image, like: Image) -> Image:
     return weight if like.ndim == 2 else cv2.merge([weight] * like.shape[2])
 
 
-def add_weighted(total: Image, image: Image, weight: Image) -> None:
+def add_weighted(total: Image, image: Array, weight: Image) -> None:
     """Add `weight` × `image` to `total`, in place."""
     for rows in strips(image.shape):
-        cv2.accumulateProduct(image[rows], spread(weight[rows], image), total[rows])
+        cv2.accumulateProduct(to_unit(image[rows]), spread(weight[rows], image), total[rows])

@@ -9,6 +9,7 @@ from fusekit.align.geometry import Size
 from fusekit.arrays import Image, to_unit
 from fusekit.errors import FusekitError
 from fusekit.io.images import as_picture
+from fusekit.ops.colour import top_channel
 from fusekit.picture import Picture
 
 # What JPEG and dithering may add to a flat tone.
@@ -18,7 +19,7 @@ _DUST = 8 / 255
 def read_mask(path: Path, size: Size) -> Image:
     """From 0 to 1: bright paint on black, or any paint on a transparent layer."""
     picture = _read(path, size)
-    pixels = picture.pixels if picture.pixels.ndim == 2 else picture.pixels.max(axis=2)
+    pixels = top_channel(picture.pixels)
     # Segmenting tools mark their areas with 1.
     mask = pixels.astype(np.float32) if pixels.max() == 1 else to_unit(pixels).clip(0, 1)
     if picture.alpha is not None:

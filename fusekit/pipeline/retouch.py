@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from fusekit.arrays import Array, Image, from_unit, to_unit
+from fusekit.arrays import Array, Image, from_unit, strips, to_unit
 from fusekit.errors import FusekitError, UsageError
 from fusekit.io.jobs import Job
 from fusekit.io.records import FUSION
@@ -65,12 +65,13 @@ class Retouching:
         for stroke in self._strokes(fused):
             cover = _widened(stroke.paint, self._radius)
             kept = 1 - _softened(cover, self._radius)
-            image *= spread(kept, image)
+            for rows in strips(image.shape):
+                image[rows] *= spread(kept[rows], image)
             for index, position in enumerate(self._scene.positions):
-                weight = cover * (stroke.frames == index)
-                if weight.any():
-                    weight = _softened(weight, self._radius)
-                    add_weighted(image, to_unit(frames[index]), weight)
+                weight: Image | float = 0
+                if (is_taken := stroke.frames == index).any():
+                    weight = _softened(cover * is_taken, self._radius)
+                    add_weighted(image, frames[index], weight)
                 if (name := decision_name(position)) in maps:
                     changed[name] = cv2.resize(to_unit(maps[name]), size) * kept + weight
             for name, value in ("depth", stroke.depth), ("confidence", 1):
