@@ -37,8 +37,12 @@ def fit_motion(local: Shifts, models: tuple[str, ...]) -> Fit | None:
     best = None
     # With certainty = root @ root.T, each shift gives two plain least-squares rows.
     (xx, xy), (_, yy) = (local.certainty + 1e-6 * np.eye(2)).transpose(1, 2, 0)
-    along_x, along_y = np.dstack([motion_jacobian(local.points, local.size), local.shifts]).transpose(1, 2, 0)
-    rows = np.array([(xx * along_x + xy * along_y) / np.sqrt(xx), np.sqrt(yy - xy * xy / xx) * along_y])
+    along_x, along_y = np.dstack(
+        [motion_jacobian(local.points, local.size), local.shifts]
+    ).transpose(1, 2, 0)
+    rows = np.array(
+        [(xx * along_x + xy * along_y) / np.sqrt(xx), np.sqrt(yy - xy * xy / xx) * along_y]
+    )
     for model in models:
         if len(local.points) < _SHIFTS_PER_PARAMETER * MODELS[model].shape[1]:
             break

@@ -62,9 +62,12 @@ def sketch(pixels: Array) -> Sketch:
 
 def _reduced(pixels: Array) -> tuple[Array, int]:
     """OpenCV halves three planes twice as fast as one picture of three channels."""
-    planes, reduction = cv2.split(pixels), 1
-    while planes[0].size > _WORKING_PIXELS and reduction < 2**_MOST_HALVINGS:
-        planes, reduction = list(map(cv2.pyrDown, planes)), reduction * 2
+    planes = []
+    for channel in range(np.atleast_3d(pixels).shape[2]):
+        plane, reduction = cv2.extractChannel(pixels, channel), 1
+        while plane.size > _WORKING_PIXELS and reduction < 2**_MOST_HALVINGS:
+            plane, reduction = cv2.pyrDown(plane), reduction * 2
+        planes.append(plane)
     return cv2.merge(planes), reduction
 
 

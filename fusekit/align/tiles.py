@@ -33,8 +33,8 @@ def tile_shifts(a: Image, b: Image) -> Shifts:
     terms = [*gradients, cv2.subtract(a, b), mean, cv2.Laplacian(mean, -1)]
     terms.append(cv2.Laplacian(terms[-1], -1))
     inner = cv2.merge(terms)[top : top + rows * side, left : left + columns * side]
-    tiles = inner.reshape(rows, side, columns, side * len(terms)).swapaxes(1, 2)
-    tiles = tiles.reshape(rows * columns, side * side, len(terms))
+    grid = inner.reshape(rows, side, columns, side * len(terms)).swapaxes(1, 2)
+    tiles = grid.reshape(rows * columns, side * side, len(terms))
     with np.errstate(invalid="ignore"):
         # With the tiles last, each step below is one pass over all of them.
         products = (tiles.swapaxes(1, 2) @ tiles).transpose(1, 2, 0).astype(float, order="C")

@@ -13,7 +13,7 @@ from fusekit.align.motion import differ_in_exposure
 from fusekit.align.warp import shared_box
 from fusekit.arrays import Array, Image, at_depth, from_unit, peak_of, to_unit
 from fusekit.io import georeference
-from fusekit.ops.colour import luma, with_luma, with_luma_under_colour
+from fusekit.ops.colour import luma, relit, unit_luma, with_luma_under_colour
 from fusekit.ops.scale import Scale
 from fusekit.picture import Picture
 from fusekit.pipeline.frames import Frames
@@ -21,7 +21,7 @@ from fusekit.pipeline.holes import Patchwork
 from fusekit.pipeline.scene import Scene
 from fusekit.pipeline.shots import Shots
 from fusekit.spec import MethodSpec, Task
-from fusekit.threads import threads_for
+from fusekit.threads import each_strip, threads_for
 
 # Larger frames are not prepared while the method works, which would hold two more of them.
 _READ_AHEAD_BYTES = 80 * 2**20
@@ -79,7 +79,9 @@ class StackScene(Scene):
 
     def frames(self) -> Sequence[Image]:
         if len(self.names) == 2:
-            return self._pair if self._colour is None else [luma(frame) for frame in self._pair]
+            if self._colour is not None:
+                return list(map(unit_luma, self._pair))
+            return self._pair if self.any_type else list(map(to_unit, self._pair))
         positions, colour = self.positions, self.shots.has_colour
 
         def make(number: int) -> Array:
@@ -87,15 +89,14 @@ class StackScene(Scene):
 
         if self.any_type:
             # One thread can warp frames as fast as several, but not decode them.
-            threads = min(self.shots.threads, threads_for(2 * self.shots.frame_bytes))
+            threads = min(self.shots.threads, threads_for(4 * self.shots.frame_bytes))
             return Frames(len(positions), make, threads=1 if self.shots.keeps else threads)
         return Frames(len(positions), make, to_unit, self.shots.frame_bytes < _READ_AHEAD_BYTES)
 
     def restore(self, result: Image) -> Picture:
-        if len(self.names) == 2 and self._colour is not None:
-            is_scan = self.vivid and (self.task is not None or _is_false_colour(self._colour))
-            result = (with_luma_under_colour if is_scan else with_luma)(self._colour, result)
         dtype = np.result_type(*self.shots.dtypes)
+        if len(self.names) == 2 and self._colour is not None:
+            result = self._coloured(result, self._colour, dtype)
         matte = self._patchwork.alpha[self.box] if self._holed else None
         picture = replace(
             self.reference,
@@ -106,7 +107,8 @@ class StackScene(Scene):
         )
         if not (self.eyes and self.units):
             white = picture.white if dtype == picture.pixels.dtype else None
-            return replace(picture, pixels=from_unit(result, dtype), white=white)
+            pixels = from_unit(result, dtype) if result.dtype.kind == "f" else result
+            return replace(picture, pixels=pixels, white=white)
         return replace(
             picture,
             pixels=self.eyes.restored(result, dtype),
@@ -146,15 +148,25 @@ class StackScene(Scene):
         return self.eyes.shown(pixels) if self.eyes else pixels
 
     @cached_property
-    def _pair(self) -> list[Image]:
-        first, second = pair = [self._shown(index) for index in self.positions]
-        return pair if self.any_type and first.ndim == second.ndim else list(map(to_unit, pair))
+    def _pair(self) -> list[Array]:
+        return [self._shown(index) for index in self.positions]
 
     @property
-    def _colour(self) -> Image | None:
+    def _colour(self) -> Array | None:
         """Of a grey and a colour picture, whose lumas are fused, the one with the colour."""
         first, second = self._pair
         return None if first.ndim == second.ndim else max(self._pair, key=np.ndim)
+
+    def _coloured(self, grey: Image, colour: Array, dtype: np.dtype[np.generic]) -> Array:
+        """In floats, unless `colour` has the result's type already."""
+        if self.vivid and (self.task is not None or _is_false_colour(colour)):
+            return with_luma_under_colour(to_unit(colour), grey)
+        colour = colour if colour.dtype == dtype and not self.eyes else to_unit(colour)
+        result = np.empty(colour.shape, colour.dtype)
+        each_strip(
+            lambda rows: np.copyto(result[rows], relit(colour[rows], grey[rows])), grey.shape
+        )
+        return result
 
     @cached_property
     def _patchwork(self) -> Patchwork:
@@ -212,9 +224,9 @@ def _unblemished(shots: Shots, layout: Layout, index: int) -> Picture:
     return replace(picture, pixels=layout.blemishes.removed_from(picture.pixels, black))
 
 
-def _is_false_colour(image: Image) -> bool:
+def _is_false_colour(image: Array) -> bool:
     """A scan's palette is strongly coloured nearly wherever it is lit, and a photograph seldom."""
-    sample = image[::4, ::4]
+    sample = to_unit(image[::4, ::4])
     chroma = np.ptp(sample, axis=2)[sample.max(axis=2) > 0.1]
     return bool(np.count_nonzero(chroma > 0.5) > 0.08 * len(chroma))
 

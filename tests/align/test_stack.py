@@ -115,3 +115,8 @@ def test_with_no_task_one_camera_is_aligned_and_two_are_left_in_silence(caplog):
         assert laid_out(pair, task=None).as_json() == untouched(pair)
     assert len(laid_out([*SLOPE, as_thermal(scene)], task=None).placements) == 7
     assert not caplog.records
+
+
+def test_a_bracket_that_is_taken_for_a_focus_stack_is_pointed_to_mertens(caplog):
+    laid_out([SLOPE[0] // 4, SLOPE[0]])
+    assert "use -m mertens" in caplog.text

@@ -144,3 +144,12 @@ def test_maps_show_what_was_repainted(tmp_path):
     moved = cv2.imread(str(tmp_path / "moved-1.png"), 0)
     assert moved[96, 48] == moved[96, 120] == 255
     assert not moved[:, 170:].any()
+
+
+def test_repainting_is_announced(caplog):
+    caplog.set_level("INFO", "fusekit")
+    scene = 0.1 + 0.6 * surface(0)
+    fuse(walk(scene, (0.5,) * 3))
+    assert "moved" not in caplog.text
+    fuse(walk(scene, (0.2, 0.5, 0.5)))
+    assert "moved in frame 1, and is shown as in frame 2" in caplog.text

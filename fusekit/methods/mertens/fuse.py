@@ -35,7 +35,7 @@ def fuse(
 ) -> Fused:
     # Two passes, so that a long bracket is never held in memory.
     frames = Bracket(sources, context.reference, deghost)
-    weights = _Weights(partial(_log_weight, **exponents), frames.shape, len(sources))
+    weights = _Weights(lambda image: _log_weight(image, **exponents), frames.shape, len(sources))
     for index, frame in enumerate(frames):
         over_strips(partial(weights.count, index, frame), frames.shape)
     headroom = Headroom(frames.shape) if recover else None
