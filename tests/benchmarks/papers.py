@@ -2,6 +2,9 @@
 
 import argparse
 import csv
+import sys
+import tempfile
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -13,10 +16,11 @@ from tests.benchmarks.harness import (
     FUSEKIT,
     IMPORT_TORCH,
     data_folder,
-    process_cost,
     report,
+    side_by_side,
     warm_seconds,
 )
+from tests.benchmarks.wide_jobs import write_scene
 
 # Measured with the authors' released weights, but for SSIM, where the bar is the plain mean's.
 ITFUSE_BARS = {
@@ -48,13 +52,13 @@ def speed(data, itfuse_checkout):
         report("the authors' code", theirs, unit="s")
         report("  speed-up", theirs / ours, at_least=2)
 
-    torch_start = process_cost(IMPORT_TORCH, 9).seconds
+    commands = IMPORT_TORCH, [FUSEKIT, "fuse", *paths, "-m", "itfuse"], [FUSEKIT, "--help"]
+    torch_start, fusing, helping = (cost.seconds for cost in side_by_side(*commands, repeats=9))
     report('python -c "import torch"', torch_start, unit="s")
-    for label, words, target in (
-        ("fuse -m itfuse, whole process", ["fuse", *paths, "-m", "itfuse"], 0.6),
-        ("--help", ["--help"], 0.1),
+    for label, seconds, target in (
+        ("fuse -m itfuse, whole process", fusing, 0.45),
+        ("--help", helping, 0.1),
     ):
-        seconds = process_cost([FUSEKIT, *words], 9).seconds
         report(label, seconds, unit="s")
         report("  share of importing torch", seconds / torch_start, at_most=target)
 
@@ -64,11 +68,25 @@ def speed(data, itfuse_checkout):
     theirs = warm_seconds(lambda: full(*greys(focus_pair)), 3)
     report("cnn, 520×520, warm", ours, unit="s")
     report("the full network in eager torch", theirs, unit="s")
-    report("  speed-up", theirs / ours, at_least=5)
+    report("  speed-up", theirs / ours, at_least=14)
     shearlets = fusekit.load("nsst-cnn", device="cpu")
-    report(
-        "nsst-cnn's time over cnn's", warm_seconds(lambda: shearlets(focus_pair)) / ours, at_most=2
-    )
+    seconds = warm_seconds(lambda: shearlets(focus_pair))
+    report("  nsst-cnn's speed-up", theirs / seconds, at_least=7)
+
+
+def pulses(earlier):
+    """`nsst-pcnn` beside that of an earlier checkout."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = write_scene(Path(name), megapixels=3)
+        words = [sys.executable, "-P", "-m", "fusekit", "fuse", "-m", "nsst-pcnn"]
+        words += [folder / "ir/0.png", folder / "vis/0.jpg", "-o"]
+        trees = {"now.png": Path(fusekit.__file__).parents[1], "then.png": earlier.resolve()}
+        commands = (["env", f"PYTHONPATH={tree}", *words, folder / n] for n, tree in trees.items())
+        now, then = side_by_side(*commands, repeats=1)
+        difference = cv2.norm(*read(folder / result for result in trees), cv2.NORM_INF)
+    report("fuse -m nsst-pcnn, 3 megapixels", now.seconds, unit="s")
+    report("  speed-up over the earlier checkout", then.seconds / now.seconds, at_least=4)
+    report("  largest difference, in grey levels", difference, at_most=1)
 
 
 def mean_scores(fuser, folders, metrics):
@@ -91,14 +109,19 @@ def quality(data):
     folders = [data / f"multi-focus/lytro/{side}" for side in "ab"]
     for metric, score in mean_scores(fusekit.load("cnn", min_region=0.01), folders, slack).items():
         report(f"cnn, lytro, {metric}", score, at_least=float(published[metric]) - slack[metric])
+    for metric, score in mean_scores(fusekit.load("cnn"), folders, slack).items():
+        report(f"cnn with its defaults, lytro, {metric}", score)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--itfuse", help="a checkout of tthinking/ITFuse")
-    parser.add_argument("--only", choices=["speed", "quality"])
+    parser.add_argument("--earlier", type=Path, help="a checkout of fusekit at 09a8c93")
+    parser.add_argument("--only", choices=["speed", "pulses", "quality"])
     arguments = parser.parse_args()
-    if arguments.only != "quality":
+    if arguments.only in (None, "speed"):
         speed(data_folder(), arguments.itfuse)
-    if arguments.only != "speed":
+    if arguments.only in (None, "pulses") and arguments.earlier:
+        pulses(arguments.earlier)
+    if arguments.only in (None, "quality"):
         quality(data_folder())
