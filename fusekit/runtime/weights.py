@@ -52,7 +52,7 @@ def shipped_folder() -> Path:
 
 
 def find(model: Model, name_or_path: str | Path | None) -> Weights:
-    """Take a shipped name, a training run's folder, or either of its two weight files."""
+    """Take a shipped name, a training run's folder, or one of its weight files."""
     name = str(name_or_path or model.default_weights or "")
     if not model.network:
         return _foreign(model, name)

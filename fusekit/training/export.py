@@ -12,6 +12,7 @@ from safetensors.torch import save
 from fusekit.errors import FusekitError
 from fusekit.io.writing.folder import Folder
 from fusekit.runtime import weights
+from fusekit.runtime.fallback import first_line
 from fusekit.runtime.graph_network import onnxruntime, session_options
 from fusekit.runtime.module import FusionModule, as_tuple, load_module
 from fusekit.spec import Model
@@ -24,7 +25,7 @@ def check_examples(network: FusionModule) -> None:
         with torch.no_grad(), torch.random.fork_rng([]):
             copy.deepcopy(network).eval()(*network.example_inputs())
     except (RuntimeError, TypeError, ValueError) as error:
-        cause = str(error).partition("\n")[0] or "it is not defined"
+        cause = first_line(error) or "it is not defined"
         raise FusekitError(
             f"{type(network).__name__}.example_inputs() must give a tuple of inputs that the "
             f"network takes, to export it with: {cause}"

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from fusekit.errors import FusekitError, install_hint
+from fusekit.runtime.fallback import first_line
 
 
 class PerceptualLoss(nn.Module):
@@ -42,7 +43,7 @@ def load_perceptual_loss(name: str) -> PerceptualLoss:
         features = timm.create_model(name, pretrained=True, features_only=True, out_indices=(-2,))
     except Exception as error:  # Unknown names and failed downloads share no narrower class.
         raise FusekitError(
-            f"timm could not load '{name}' ({str(error).partition(chr(10))[0]}); "
+            f"timm could not load '{name}' ({first_line(error)}); "
             "name another by --set perceptual=resnet18.a1_in1k, or go without by --set epsilon=0"
         ) from error
     return PerceptualLoss(features, features.pretrained_cfg["mean"], features.pretrained_cfg["std"])

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fusekit.arrays import Array, from_unit, to_unit
+from fusekit.arrays import Array, at_depth, to_unit
 from fusekit.errors import FusekitError
 from fusekit.training.datasets.sources import find_groups, read_grey
 from fusekit.training.datasets.store import Destination, Shard, TrainingSet, write_set
@@ -26,7 +26,7 @@ def write_crops(
             logging.getLogger(__name__).warning("%s: left out, smaller than a patch", group[0])
             return None
         dtype = np.uint8 if infrared.dtype == visible.dtype == np.uint8 else np.uint16
-        return np.stack([from_unit(to_unit(grey), dtype) for grey in (infrared, visible)])
+        return np.stack([at_depth(grey, dtype) for grey in (infrared, visible)])
 
     groups = find_groups(folders, ("ir", "vis"))
     return write_set("crops", {"size": size, "stride": stride}, groups, render, to)

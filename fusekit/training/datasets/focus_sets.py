@@ -15,13 +15,11 @@ import numpy as np
 from fusekit.arrays import Array, Image, from_unit, to_unit
 from fusekit.errors import FusekitError, UsageError
 from fusekit.io.encoders import encode_picture
-from fusekit.io.images import read_picture
 from fusekit.io.jobs import Job
 from fusekit.io.pairing import pair_folders
 from fusekit.io.progress import progress
 from fusekit.io.writing.folder import Folder, claim
 from fusekit.ops.colour import luma
-from fusekit.ops.scale import for_viewing
 from fusekit.picture import Picture
 from fusekit.threads import map_ahead, threads_for
 from fusekit.training.datasets import harsh_scenes, scenes
@@ -33,7 +31,7 @@ from fusekit.training.datasets.defocus import (
     breathe,
     photograph,
 )
-from fusekit.training.datasets.sources import find_photos
+from fusekit.training.datasets.sources import find_photos, read_photo
 from fusekit.training.datasets.store import Destination, TrainingSet, write_set
 
 _BLUR_RANGES = {"pairs": (2, 8), "stacks": (3, 20)}
@@ -147,7 +145,7 @@ def write_stacks(folders: Sequence[Path], to: Destination, **options: Any) -> Tr
 
 def _write_shards(shoot: Shoot, folders: Sequence[Path], to: Destination, kept: Any) -> TrainingSet:
     def render(group: Sequence[Path], rng: np.random.Generator) -> Array:
-        grey = luma(to_unit(_read(group[0])))
+        grey = luma(to_unit(read_photo(group[0])))
         takes = [
             [from_unit(plane, np.uint8) for plane in shoot.render(grey, group, rng)]
             for _ in range(shoot.count)
@@ -183,7 +181,7 @@ def _write_takes(
 ) -> list[str]:
     """One photograph's pictures, but for those that are up to date. Returns all their names."""
     written: list[str] = []
-    pixels = _read(group[0])
+    pixels = read_photo(group[0])
     dtype = np.uint8 if pixels.dtype == np.uint8 else np.uint16
     for take in range(1, shoot.count + 1):
         scene = group[0].stem if shoot.count == 1 else f"{group[0].stem}-{take}"
@@ -204,7 +202,3 @@ def _file_names(shoot: Shoot, name: str) -> list[str]:
     if shoot.kind == "pairs":
         frames = [f"a/{name}.png", f"b/{name}.png"]
     return [*frames, f"sharp/{name}.png", f"depth/{name}.png"]
-
-
-def _read(path: Path) -> Array:
-    return for_viewing(read_picture(path)).pixels

@@ -50,9 +50,14 @@ def find_groups(folders: Sequence[Path], roles: Sequence[str]) -> list[tuple[Pat
     return groups
 
 
+def read_photo(path: Path) -> Array:
+    """A picture's pixels as they would be shown, over their type's full range."""
+    return for_viewing(read_picture(path)).pixels
+
+
 def read_grey(path: Path) -> Array:
     """A picture's luma, in its own type."""
-    pixels = for_viewing(read_picture(path)).pixels
+    pixels = read_photo(path)
     return from_unit(luma(to_unit(pixels)), pixels.dtype)
 
 
