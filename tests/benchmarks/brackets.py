@@ -2,20 +2,24 @@
 
 import argparse
 import subprocess
+import sys
 import tempfile
-import time
-import tracemalloc
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 import fusekit
-from tests.benchmarks.harness import data_folder, report
+from tests.benchmarks.harness import FUSEKIT, data_folder, report, side_by_side
 from tests.brackets import GAINS, expose, linear, with_figure
 from tests.pictures import save
 
 TEXTBOOK = {"deghost": False, "recover": False}
+OPENCV = """
+import cv2, sys
+fused = cv2.createMergeMertens(1, 1, 1).process([cv2.imread(path) for path in sys.argv[1:]])
+cv2.imwrite("out.jpg", cv2.convertScaleAbs(fused, alpha=255))
+"""
 
 
 def mertens(frames, **params):
@@ -84,35 +88,37 @@ def motion(count=30):
     report("the most changed", min(harmed), unit="dB")
 
 
-def cost():
-    brackets = rendered(1, sorted((data_folder() / "photos/val").iterdir()))
-    walking, standing = ([cv2.resize(frame, (3000, 2000)) for frame in b] for b in brackets)
-    for name, frames, params in (
-        ("textbook", standing, TEXTBOOK),
-        ("still", standing, {}),
-        ("walking", walking, {}),
-    ):
-        times = []
-        for _ in range(3):
-            start = time.process_time()
-            mertens(frames, **params)
-            times.append(time.process_time() - start)
-        tracemalloc.start()
-        mertens(frames, **params)
-        report(f"3 frames of 6 megapixels, {name}, CPU time", min(times), unit="s")
-        report("  peak of arrays", tracemalloc.get_traced_memory()[1] / 2**20, unit="MB")
-        tracemalloc.stop()
+def speed(program):
+    """Whole processes, from two 24-megapixel JPEG files to one."""
+    with tempfile.TemporaryDirectory() as folder:
+        pair = [Path(folder, f"{side}.jpg") for side in "ab"]
+        for path in pair:
+            small = read(data_folder() / "exposure" / path.stem / "office.png")
+            save(path, cv2.resize(small, (6000, 4000), interpolation=cv2.INTER_CUBIC))
+        commands = {
+            "mertens": [FUSEKIT, "fuse", *pair, "-m", "mertens", "-o", "out.jpg"],
+            "OpenCV's MergeMertens": [sys.executable, "-c", OPENCV, *pair],
+        }
+        if program:
+            commands["enfuse"] = [program, "-o", "out.jpg", *pair]
+        for name, cost in zip(commands, side_by_side(*commands.values(), repeats=3), strict=True):
+            report(f"a 24-megapixel pair, {name}", cost.seconds, unit="s")
+            report("  peak memory", cost.megabytes, unit="MB")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--enfuse", help="the path of that program")
+    parser.add_argument("--only", choices=("quality", "speed"))
+    options = parser.parse_args()
     fusers = {"mertens": mertens, "textbook": lambda frames: mertens(frames, **TEXTBOOK)}
-    if program := parser.parse_args().enfuse:
-        fusers["enfuse"] = lambda frames: enfuse(program, frames)
-    clipping(fusers)
-    motion()
-    cost()
+    if options.enfuse:
+        fusers["enfuse"] = lambda frames: enfuse(options.enfuse, frames)
+    if options.only != "speed":
+        clipping(fusers)
+        motion()
+    if options.only != "quality":
+        speed(options.enfuse)
 
 
 if __name__ == "__main__":

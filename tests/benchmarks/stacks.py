@@ -7,10 +7,12 @@ import cv2
 import numpy as np
 
 import fusekit
+from fusekit.align.geometry import largest_move
 from fusekit.pipeline.options import InputOptions
 from fusekit.pipeline.prepare import prepare
 from fusekit.pipeline.sources import readers
 from tests.align import sweeps
+from tests.benchmarks.fast_focus import through_a_lens
 from tests.benchmarks.harness import data_folder, report
 
 MODELS = "translation", "similarity", "affine", "homography"
@@ -27,6 +29,18 @@ def still(seeds, photos):
             found += [seed] if fault else []
     for label, found in harmed.items():
         report(f"of {len(seeds)} still stacks, {label} {found or ''}", len(found), at_most=0)
+
+
+def dense(_seeds, photos):
+    """On a slope each step errs the same way, and a long stack adds those errors up."""
+    moves = []
+    for seed, photo in enumerate(photos):
+        frames = through_a_lens(cv2.resize(photo, (640, 360)), 32, np.random.default_rng(seed))
+        layout = prepare(readers(list(frames)), InputOptions(task="multi-focus")).layout
+        matrices = (placement.transform.matrix for placement in layout.placements.values())
+        moves.append(max(largest_move(matrix, (640, 360)) for matrix in matrices))
+    report(f"of {len(moves)} still slopes of 32 frames, moved", np.count_nonzero(moves), at_most=0)
+    report("  by up to", max(moves), unit="px")
 
 
 def hand_held(seeds, photos):
@@ -49,7 +63,7 @@ def hand_held(seeds, photos):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (still, hand_held)}
+    parts = {part.__name__: part for part in (still, dense, hand_held)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
     parser.add_argument("--first-seed", type=int, default=0)
