@@ -1,23 +1,22 @@
 """Frames from one camera, brought to one place and brightness as they stream by."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-import cv2
 import numpy as np
 
 from fusekit.align.layout import Layout
-from fusekit.align.margins import exposure_curve, fill_margins, histogram_curve
-from fusekit.align.motion import differ_in_exposure
+from fusekit.align.margins import exposure_curve
 from fusekit.align.warp import shared_box
-from fusekit.arrays import Array, Image, at_depth, from_unit, peak_of, to_unit
+from fusekit.arrays import Array, Image, from_unit, peak_of, to_unit
 from fusekit.io import georeference
-from fusekit.ops.colour import luma, relit, unit_luma, with_luma_under_colour
+from fusekit.ops.colour import relit, unit_luma, with_luma_under_colour
 from fusekit.ops.scale import Scale
 from fusekit.picture import Picture
 from fusekit.pipeline.frames import Frames
 from fusekit.pipeline.holes import Patchwork
+from fusekit.pipeline.placing import Placer, unblemished, with_channels
 from fusekit.pipeline.scene import Scene
 from fusekit.pipeline.shots import Shots
 from fusekit.spec import MethodSpec, Task
@@ -52,7 +51,7 @@ class StackScene(Scene):
         crop: bool,
         method: MethodSpec | None,
     ) -> "StackScene":
-        reference = _unblemished(shots, layout, layout.reference)
+        reference = unblemished(shots, layout, layout.reference)
         if not shots.has_colour:  # A blank frame of a colour stack reads as grey.
             shots[0]
         any_scale = method is not None and method.any_scale
@@ -85,7 +84,7 @@ class StackScene(Scene):
         positions, colour = self.positions, self.shots.has_colour
 
         def make(number: int) -> Array:
-            return _with_channels(self._shown(positions[number]), colour=colour)
+            return with_channels(self._shown(positions[number]), colour=colour)
 
         if self.any_type:
             # One thread can warp frames as fast as several, but not decode them.
@@ -125,7 +124,7 @@ class StackScene(Scene):
         pixels, alpha = picture.pixels, picture.alpha
         if alpha is not None:
             self._holed[:] = self._holed or [replace(picture, pixels=np.empty(0), alpha=None)]
-            filling = _with_channels(self._patchwork.pixels, colour=pixels.ndim == 3)
+            filling = with_channels(self._patchwork.pixels, colour=pixels.ndim == 3)
             if self.task is Task.EXPOSURE and alpha.any():
                 theirs, own = (plane[alpha > 0][:, None] for plane in (filling, pixels))
                 filling = exposure_curve(theirs, own)(filling)
@@ -171,57 +170,16 @@ class StackScene(Scene):
     @cached_property
     def _patchwork(self) -> Patchwork:
         def alike(picture: Picture) -> Picture:
-            pixels = _with_channels(picture.pixels, colour=self.shots.has_colour)
+            pixels = with_channels(picture.pixels, colour=self.shots.has_colour)
             return replace(picture, pixels=pixels if self.eyes else to_unit(pixels))
 
         return Patchwork.of(alike(self._moved(index)) for index in self.positions)
 
     def _moved(self, index: int) -> Picture:
-        picture = _unblemished(self.shots, self.layout, index)
-        placement = self.layout.placements[index]
-        pixels, alpha, transform = picture.pixels, picture.alpha, placement.transform
-        if transform.is_identity:
-            pixels = _scaled(pixels, placement.gain)
-        else:
-            whole = shared_box([], self.shots.size)
-            pixels = _scaled(transform.warp(pixels, whole), placement.gain)
-            alpha = None if alpha is None else transform.warp(alpha, whole)
-            if not self.crop:
-                in_bracket = self._is_another_exposure(pixels)
-                tone = self._toning(pixels, in_bracket)
-                fill_margins(pixels, transform, self.reference.pixels, tone, in_bracket=in_bracket)
-        if pixels.dtype.kind == "f" and pixels is not picture.pixels:
-            ends = (self.units.lowest, self.units.highest) if self.units else (0, 1)
-            np.clip(pixels, *ends, out=pixels)
+        picture = Placer(self.shots, self.layout, self.reference, self.task, self.crop)(index)
         # Only the reference's place on the map holds for the reference's pixels.
         place = georeference.cropped(self.reference.metadata, self.box).georeference
-        metadata = replace(picture.metadata, georeference=place)
-        return replace(picture, pixels=pixels, alpha=alpha, metadata=metadata)
-
-    def _is_another_exposure(self, frame: Array) -> bool:
-        if self.task is not None:
-            return self.task is Task.EXPOSURE
-        return differ_in_exposure(*(to_unit(p[::8, ::8]) for p in (frame, self.reference.pixels)))
-
-    def _toning(self, frame: Array, in_bracket: bool) -> Callable[[Array], Array]:
-        """What makes a piece of the reference look like a piece of `frame`."""
-
-        def alike(piece: Array) -> Array:
-            return at_depth(_with_channels(piece, colour=frame.ndim == 3), frame.dtype)
-
-        if self.task is not Task.MULTI_FOCUS:
-            fitted = exposure_curve if in_bracket else histogram_curve
-            curve = fitted(alike(self.reference.pixels), frame)
-            return lambda piece: curve(alike(piece))
-        gain = self.layout.placements[self.layout.reference].gain
-        return lambda piece: alike(_scaled(piece, gain))
-
-
-def _unblemished(shots: Shots, layout: Layout, index: int) -> Picture:
-    picture, black = shots[index], shots.scale.black if shots.scale else 0
-    if not layout.blemishes:
-        return picture
-    return replace(picture, pixels=layout.blemishes.removed_from(picture.pixels, black))
+        return replace(picture, metadata=replace(picture.metadata, georeference=place))
 
 
 def _is_false_colour(image: Array) -> bool:
@@ -229,15 +187,3 @@ def _is_false_colour(image: Array) -> bool:
     sample = to_unit(image[::4, ::4])
     chroma = np.ptp(sample, axis=2)[sample.max(axis=2) > 0.1]
     return bool(np.count_nonzero(chroma > 0.5) > 0.08 * len(chroma))
-
-
-def _with_channels(pixels: Array, *, colour: bool) -> Array:
-    if (pixels.ndim == 3) == colour:
-        return pixels
-    return cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if colour else luma(pixels)
-
-
-def _scaled(pixels: Array, gain: Array | None) -> Array:
-    if gain is None:
-        return pixels
-    return cv2.transform(pixels, np.diag(gain) if pixels.ndim == 3 else gain.mean()[None, None])
