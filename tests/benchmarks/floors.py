@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import cv2
+import numpy as np
 
 from tests.benchmarks.harness import FUSEKIT, data_folder, report, side_by_side
 
@@ -14,12 +15,15 @@ OPENCV = "import sys, cv2; a, b = map(cv2.imread, sys.argv[1:]); cv2.imwrite('ou
 FRAMES = 200
 
 
-def write_stills(folder):
-    """A daylight pair, enlarged to 24 megapixels."""
+def write_stills(folder, noise):
+    """A daylight pair, enlarged to 24 megapixels. A sensor's noise makes its files larger."""
+    grain = np.random.default_rng(0).integers(noise + 1, size=(4000, 6000), dtype=np.uint8)
     for role, mode in ("ir", cv2.IMREAD_GRAYSCALE), ("vis", cv2.IMREAD_COLOR):
         picture = cv2.imread(data_folder() / f"ir-visible/test/msrs/{role}/00178D.png", mode)
         large = cv2.resize(picture, (6000, 4000), interpolation=cv2.INTER_CUBIC)
-        cv2.imwrite(folder / f"{role}.jpg", large)
+        cv2.imwrite(
+            folder / f"{role}.jpg", cv2.merge([cv2.add(x, grain) for x in cv2.split(large)])
+        )
         yield folder / f"{role}.jpg"
 
 
@@ -36,15 +40,18 @@ def write_clips(folder):
 
 
 def still(folder):
-    pair = list(write_stills(folder))
-    ours, floor = side_by_side(
-        [FUSEKIT, "fuse", *pair, "-m", "fast-ir", "-o", "out.jpg"],
-        [sys.executable, "-c", OPENCV, *pair],
-    )
-    for label, cost in ("a 24-megapixel JPEG pair", ours), ("OpenCV", floor):
-        report(label, cost.seconds, unit=f"s, {cost.megabytes:.0f} MB")
-    report("  times its time", ours.seconds / floor.seconds, at_most=2.5)
-    report("  times its memory", ours.megabytes / floor.megabytes, at_most=2.5)
+    for noise in 0, 8:
+        pair = list(write_stills(folder, noise))
+        ours, floor = side_by_side(
+            [FUSEKIT, "fuse", *pair, "-m", "fast-ir", "-o", "out.jpg"],
+            [sys.executable, "-c", OPENCV, *pair],
+            repeats=7,
+        )
+        job = f"a 24-megapixel JPEG pair, the photo of {pair[1].stat().st_size / 1e6:.1f} MB"
+        for label, cost in (job, ours), ("OpenCV", floor):
+            report(label, cost.seconds, unit=f"s, {cost.megabytes:.0f} MB")
+        report("  times its time", ours.seconds / floor.seconds, at_most=2.5)
+        report("  times its memory", ours.megabytes / floor.megabytes, at_most=2.5)
 
 
 def video(folder):
