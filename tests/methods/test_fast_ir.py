@@ -175,6 +175,13 @@ def test_tiles_leave_no_seams(fuser, monkeypatch):
     assert largest_difference(fuser(pair), whole) <= 1
 
 
+def test_tiles_leave_no_seams_in_real_pictures(fuser, data, monkeypatch):
+    pairs = read_pairs(data / "ir-visible/test/tno")[::5]
+    wholes = [fuser(pair) for pair in pairs]
+    monkeypatch.setattr("fusekit.methods.fast_ir.fuse.TILING", replace(TILING, side=200))
+    assert max(map(largest_difference, map(fuser, pairs), wholes)) <= 1
+
+
 def test_the_look_does_not_depend_on_resolution(fuser, data):
     pair = read_pairs(data / "ir-visible/sequence")[0]
     small = fuser(pair)

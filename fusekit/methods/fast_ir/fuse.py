@@ -1,5 +1,6 @@
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -19,7 +20,10 @@ def fuse(sources: Sequence[Array], context: Context, heat: float) -> Fused:
     infrared, visible = sources
     step = max(math.isqrt(math.prod(infrared.shape[:2]) // _LEVEL_SAMPLES), 2)
     levels = context.steady(background_levels(sampled_luma(x, step) for x in sources))
-    shoulder = (FIRST_ARCHITECTURE | context.network.architecture)["shoulder"]
+    architecture = FIRST_ARCHITECTURE | context.network.architecture
+    shoulder = architecture["shoulder"]
+    # Weights with a wide skip connection lean on more distant pixels.
+    tiling = replace(TILING, reach=TILING.reach + 2 * GRID * architecture["skip_reach"])
 
     def fuse_tile(tile: Tile) -> Array:
         bands, summary = split(*map(unit_luma, tile.planes))
@@ -36,7 +40,7 @@ def fuse(sources: Sequence[Array], context: Context, heat: float) -> Fused:
             fused = np.dstack([fused, *(from_unit(x, np.uint16) for x in maps)])
         return fused
 
-    fused, maps = TILING.run(fuse_tile, infrared, visible, threads=context.threads), {}
+    fused, maps = tiling.run(fuse_tile, infrared, visible, threads=context.threads), {}
     if context.wants_maps:
         fused, maps["tone"], maps["detail"] = cv2.split(to_unit(fused))
     if lean := abs(2 * heat - 1):
