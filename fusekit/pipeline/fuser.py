@@ -125,7 +125,8 @@ class Fuser:
 
             retouching = Retouching(options, scene)
         (width, height), positions = scene.size, scene.positions
-        is_8_bit = scene.units is None or scene.units.white == 255
+        held = (value for value in vars(scene).values() if isinstance(value, Picture))
+        is_8_bit = {picture.pixels.dtype for picture in held} == {np.dtype(np.uint8)}
         context = Context(
             scene.task,
             self.network(height * width * len(positions) // 2, is_8_bit),

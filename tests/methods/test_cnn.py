@@ -1,4 +1,5 @@
 import csv
+import shutil
 
 import cv2
 import numpy as np
@@ -70,12 +71,24 @@ def test_eight_bit_products_cannot_saturate_on_a_processor_without_vnni():
     assert all(2 * 255 * np.abs(kernel.astype(int)).max() < 2**15 for kernel in kernels)
 
 
-def test_detail_under_an_8_bit_level_still_decides_a_16_bit_pair():
-    frames, sharp = stack(2)
-    faint = [frame.astype(np.uint16) // 2 + 50_000 for frame in (*frames, sharp)]
-    fused = fusekit.fuse(faint[:2], "cnn", align="none")
-    for middle in np.s_[:, 16:40], np.s_[:, 88:112]:
-        assert largest_difference(fused[middle], faint[2][middle]) <= 1
+@pytest.mark.parametrize("task", ["medical", "ir-visible"])
+@pytest.mark.parametrize(
+    ("dtype", "gain", "in_floats"),
+    [
+        (np.uint8, 1, False),
+        (np.uint16, 257, True),
+        (np.uint16, 16, True),
+        (np.float32, 1 / 255, True),
+    ],
+)
+def test_only_8_bit_sources_are_scored_in_integers(task, dtype, gain, in_floats, tmp_path):
+    frames = [(frame * float(gain)).astype(dtype) for frame in stack(2)[0]]
+    alone = shutil.copy(weights.find(MODEL, None).graph, tmp_path)
+    usual, exact = (
+        fusekit.fuse(frames, "cnn-pyramid", weights=given, task=task, align="none")
+        for given in (None, alone)
+    )
+    assert np.array_equal(usual, exact) == in_floats
 
 
 @pytest.mark.parametrize("is_8_bit", [False, True])
