@@ -61,7 +61,7 @@ def fuse(
     if moved := [str(context.positions[index] + 1) for index, g in frames.ghosts.items() if g]:
         logging.getLogger(__name__).info(
             "something moved in frame %s, and is shown as in frame %d (--set deghost=false)",
-            ", ".join(moved), context.positions[context.reference] + 1,
+            " and ".join(moved), context.positions[context.reference] + 1,
         )  # fmt: skip
     fused = collapse(blend.levels)
     if headroom:
