@@ -125,11 +125,10 @@ class Fuser:
 
             retouching = Retouching(options, scene)
         (width, height), positions = scene.size, scene.positions
-        held = (value for value in vars(scene).values() if isinstance(value, Picture))
-        is_8_bit = {picture.pixels.dtype for picture in held} == {np.dtype(np.uint8)}
+        frames = scene.frames()
         context = Context(
             scene.task,
-            self.network(height * width * len(positions) // 2, is_8_bit),
+            self.network(height * width * len(positions) // 2, scene.is_8_bit),
             wants_maps or bool(options.depth_map),
             steady,
             positions,
@@ -138,7 +137,7 @@ class Fuser:
             scene.shading,
             self._threads,
         )
-        returned = self._method(scene.frames(), context, **self.params)
+        returned = self._method(frames, context, **self.params)
         fused = returned if isinstance(returned, Fused) else Fused(returned)
         if np.isnan(fused.image.min()):
             raise FusekitError(f"the method '{self.spec.name}' gave NaN in place of a picture")

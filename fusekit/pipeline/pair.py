@@ -103,6 +103,10 @@ class PairScene(Scene):
     def positions(self) -> tuple[int, ...]:
         return 1 - self.layout.reference, self.layout.reference
 
+    @property
+    def is_8_bit(self) -> bool:
+        return self.infrared.pixels.itemsize == self.visible.pixels.itemsize == 1
+
     def placed(self, values: Array) -> Array:
         """Something on the thermal sensor's pixels, over `box` of the visible frame."""
         return values if self._is_in_place else self.transform.warp(values, self.box)

@@ -50,6 +50,11 @@ class Scene(ABC):
     def shading(self) -> "Shading | None":
         return None
 
+    @property
+    @abstractmethod
+    def is_8_bit(self) -> bool:
+        """Whether all the sources that have been read are."""
+
     @abstractmethod
     def frames(self) -> Sequence[Image]:
         """What the method sees: one shape, all grey or all RGB, from 0 to 1."""

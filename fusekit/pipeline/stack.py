@@ -76,6 +76,10 @@ class StackScene(Scene):
     def units(self) -> Scale | None:
         return self.shots.scale
 
+    @property
+    def is_8_bit(self) -> bool:
+        return self.shots.dtypes == {np.dtype(np.uint8)}
+
     def frames(self) -> Sequence[Image]:
         if len(self.names) == 2:
             if self._colour is not None:
