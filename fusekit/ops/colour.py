@@ -26,11 +26,12 @@ def luma(image: Image) -> Image:
 
 def unit_luma(pixels: Array, gain: float = 1, out: Image | None = None) -> Image:
     """`gain` × `luma(to_unit(pixels))` in `out` or a new array, without colours as floats."""
-    scale = np.float32(gain / peak_of(pixels.dtype))
+    white = peak_of(pixels.dtype) / gain
     grey = np.empty(pixels.shape[:2], np.float32) if out is None else out
     if pixels.ndim == 2:
-        return np.asarray(np.multiply(pixels, scale, out=grey, dtype=np.float32))
-    weights = LUMA_WEIGHTS * scale
+        # Divided as in `to_unit`, or the mean of two levels would round the other way.
+        return np.asarray(np.divide(pixels, np.float32(white), out=grey, dtype=np.float32))
+    weights = LUMA_WEIGHTS / np.float32(white)
     for rows in strips(pixels.shape):
         cv2.transform(pixels[rows].astype(np.float32, copy=False), weights, grey[rows])
     return grey

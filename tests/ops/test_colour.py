@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fusekit.ops.colour import luma, relit, with_luma, with_luma_under_colour
+from fusekit.ops.colour import luma, relit, unit_luma, with_luma, with_luma_under_colour
 
 
 def random_case(shape):
@@ -73,3 +73,8 @@ def test_integers_are_relit_as_floats_are(dtype, change, has_share):
     result = relit(photo, wanted, share)
     assert result.dtype == dtype
     assert np.abs(result - expected * peak).max() <= 0.5 + 2e-5 * peak
+
+
+def test_a_grey_level_becomes_the_nearest_float():
+    levels = np.arange(256, dtype=np.uint8)[None]
+    np.testing.assert_array_equal(unit_luma(levels), np.float32(levels / 255))
