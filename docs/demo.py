@@ -45,8 +45,8 @@ def main(folder):
     sources = zip(("ir", "vis", "near", "far"), infrared_pair() + focus_pair(), strict=True)
     for name, picture in sources:
         cv2.imwrite(str(folder / f"{name}.png"), picture.clip(0, 255).astype(np.uint8))
-    fusekit("fuse ir.png vis.png -m itfuse", folder)
     fusekit("fuse ir.png vis.png -m fast-ir", folder)
+    fusekit("fuse ir.png vis.png -m itfuse", folder)
     fusekit("eval --metrics psnr,ms-ssim", folder)
     fusekit("fuse near.png far.png -m fast-focus -o sharp.png --maps maps", folder)
     rows = ("ir.png", "vis.png", "fused/fast-ir/vis.png"), ("near.png", "far.png", "sharp.png")
