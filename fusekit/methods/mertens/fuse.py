@@ -39,7 +39,7 @@ def fuse(
     for index, frame in enumerate(frames):
         over_strips(partial(weights.count, index, frame), frames.shape)
     headroom = Headroom(frames.shape) if recover else None
-    blend, maps = _Blend(frames.shape), Maps()
+    blend, maps = _BlendedPyramid(frames.shape), Maps()
     shown = np.empty(frames.shape[:2], np.uint8) if context.wants_maps else None
 
     def weighed(index: int, frame: Rows, strip: Strip) -> tuple[Image, Image]:
@@ -92,7 +92,7 @@ class _Weights:
         return share
 
 
-class _Blend:
+class _BlendedPyramid:
     """The sum of the frames' Laplacian pyramids, each times its weight's Gaussian pyramid."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
