@@ -12,18 +12,22 @@ from fusekit.ops.colour import sampled_luma, unit_luma
 from fusekit.runtime.context import Context, Fused
 from fusekit.runtime.tiling import Tile, Tiling
 
-TILING = Tiling(768, reach=4 * GRID, multiple=GRID)
+TILING = Tiling(1088, reach=4 * GRID, multiple=GRID)
+# In a large picture, smaller tiles are as fast and take half the memory.
+_LARGE, _LEAN_SIDE = 8_000_000, 768
 _LEVEL_SAMPLES = 2**17
 
 
 def fuse(sources: Sequence[Array], context: Context, heat: float) -> Fused:
     infrared, visible = sources
-    step = max(math.isqrt(math.prod(infrared.shape[:2]) // _LEVEL_SAMPLES), 2)
+    pixels = math.prod(infrared.shape[:2])
+    step = max(math.isqrt(pixels // _LEVEL_SAMPLES), 2)
     levels = context.steady(background_levels(sampled_luma(x, step) for x in sources))
     architecture = FIRST_ARCHITECTURE | context.network.architecture
     shoulder = architecture["shoulder"]
     # Weights with a wide skip connection lean on more distant pixels.
-    tiling = replace(TILING, reach=TILING.reach + 2 * GRID * architecture["skip_reach"])
+    reach = TILING.reach + 2 * GRID * architecture["skip_reach"]
+    tiling = replace(TILING, side=TILING.side if pixels < _LARGE else _LEAN_SIDE, reach=reach)
 
     def fuse_tile(tile: Tile) -> Array:
         bands, summary = split(*map(unit_luma, tile.planes))
