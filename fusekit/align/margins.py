@@ -10,6 +10,7 @@ from fusekit.align.geometry import size_of
 from fusekit.align.transform import Transform
 from fusekit.align.warp import shared_box
 from fusekit.arrays import Array, Image
+from fusekit.ops.colour import blended
 from fusekit.ops.filling import filled
 from fusekit.ops.ranks import median, quantiles
 
@@ -49,7 +50,7 @@ def fill_margins(
             if in_bracket:
                 white = float(reference[::4, ::4].max())
                 filling = _where_clipped(filling, reference[box], white, moved[box], own > 0)
-            mixed = cv2.blendLinear(moved[box].astype(np.float32), filling, own, 1 - own)
+            mixed = blended(moved[box].astype(np.float32), filling, own)
             moved[box] = mixed if moved.dtype.kind == "f" else mixed.round()
 
 
@@ -65,7 +66,7 @@ def _where_clipped(
         if (clipped & covered).any():
             continued = filled(frame.astype(np.float32), clipped & covered)
             share = cv2.blur(clipped.astype(np.float32), (3, 3))
-            filling = cv2.blendLinear(continued, filling, share, 1 - share)
+            filling = blended(continued, filling, share)
     return filling
 
 

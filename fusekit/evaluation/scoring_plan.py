@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from fusekit.errors import FusekitError, UsageError
-from fusekit.io.folders import expand_wildcards, list_pictures, list_stack, report_left_out, require
+from fusekit.io.folders import expand_wildcards, files_of, list_pictures, report_left_out, require
 from fusekit.io.jobs import file_digest
 from fusekit.io.ledger import stray_maps
 from fusekit.io.records import DEPTH, DamagedRecordError, Record, read_record
@@ -109,8 +109,7 @@ def with_record(item: Item, needs_sources: bool) -> Item:
             raise FusekitError(f"{item.output}: {problem}; fuse it again, or give the sources")
         found = () if problem else tuple(map(_from_here, record.job.sources))
         return replace(item, sources=found, record=record)
-    first, *others = item.sources
-    files = list_stack(first) if first.is_dir() and not others else item.sources
+    files = files_of(item.sources)
     digests = [file_digest(file) for file in files]
     if sorted(digests) != sorted(record.job.digests):
         return item

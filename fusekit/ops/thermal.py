@@ -7,7 +7,7 @@ import numpy as np
 
 from fusekit.arrays import Array, Image, from_unit, to_unit
 from fusekit.ops import palettes
-from fusekit.ops.colour import luma
+from fusekit.ops.colour import blended, luma
 from fusekit.ops.filling import filled
 
 # The distances between levels at which programs store an 8-bit picture in a deeper file.
@@ -144,8 +144,7 @@ def tinted(fused: Image, heat: Image, palette: str) -> Image:
     shade = cv2.cvtColor(0.5 + 0.5 * luma(fused), cv2.COLOR_GRAY2RGB)
     tint = palettes.painted(heat, palettes.colours(palette)) * shade
     share = np.clip((heat - 0.45) * 2, 0, 0.75)
-    base = fused if fused.ndim == 3 else cv2.cvtColor(fused, cv2.COLOR_GRAY2RGB)
-    return cv2.blendLinear(tint, base, share, 1 - share)
+    return blended(tint, fused, share)
 
 
 def tint_colours(palette: str) -> Array:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
+from isal.isal_zlib import compress, decompress
 
 from fusekit.arrays import Array, Image, from_unit
 from fusekit.spec import Task
@@ -33,14 +34,10 @@ class Maps(Mapping[str, Array]):
         self._packed: dict[str, tuple[bytes, np.dtype[Any], tuple[int, ...]]] = {}
 
     def __setitem__(self, name: str, picture: Array) -> None:
-        from isal.isal_zlib import compress
-
         pixels = from_unit(picture, np.uint8) if picture.dtype.kind == "f" else picture
         self._packed[name] = compress(pixels.tobytes(), 1), pixels.dtype, pixels.shape
 
     def __getitem__(self, name: str) -> Array:
-        from isal.isal_zlib import decompress
-
         packed, dtype, shape = self._packed[name]
         return np.frombuffer(decompress(packed), dtype).reshape(shape)
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from fusekit.arrays import Array, Image, from_unit, to_unit
 from fusekit.methods.mertens.response import Response, upper_median
-from fusekit.ops.colour import top_channel
+from fusekit.ops.colour import blended, top_channel
 from fusekit.ops.enlarged import Enlarged
 
 # Motion is sought on about this many pixels, but at least on every sixth each way. Averaging would
@@ -54,7 +54,7 @@ class Ghost:
                 image, columns = image.copy(), slice(used[0], used[-1] + 1)
                 paint = self._paint(to_unit(reference[rows, columns]), surroundings[rows, columns])
                 weight = to_unit(share[rows, columns])
-                image[:, columns] = cv2.blendLinear(paint, image[:, columns], weight, 1 - weight)
+                image[:, columns] = blended(paint, image[:, columns], weight)
             return image
 
         return repainted
@@ -72,14 +72,15 @@ class Bracket:
     """The frames in turn. To `deghost` them is to show all as the reference has it."""
 
     def __init__(self, sources: Sequence[Array], reference: int, deghost: bool) -> None:
-        self._sources, self._reference, self._deghost = sources, sources[reference], deghost
+        self._sources, self._reference = sources, sources[reference]
+        self._samples = _sampled(self._reference) if deghost else None
         self.shape = self._reference.shape
         self.ghosts: dict[int, Ghost | None] = {reference: None}
 
     def __iter__(self) -> Iterator[Rows]:
         for index, frame in enumerate(self._sources):
-            if self._deghost and index not in self.ghosts:
-                self.ghosts[index] = _find_ghost(_sampled(self._reference), _sampled(frame))
+            if self._samples is not None and index not in self.ghosts:
+                self.ghosts[index] = _find_ghost(self._samples, _sampled(frame))
             ghost = self.ghosts.get(index)
             yield ghost.repaint(frame, self._reference) if ghost else partial(_rows_of, frame)
 
